@@ -1,0 +1,73 @@
+//! `gate.toml`: its shape, and the checks that it must pass before anything runs.
+
+mod agent;
+pub mod checks;
+mod load;
+mod parity;
+mod source;
+mod stage;
+mod validate;
+mod values;
+
+use std::num::NonZeroUsize;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+pub use agent::*;
+pub use load::{FILE_NAME, MAX_BYTES, find};
+pub use parity::*;
+pub use source::{Key, Source};
+pub use stage::Stage;
+pub use values::{List, Span, Variables};
+
+use crate::model::{Error, NameGlobs};
+
+/// The contents of `gate.toml`.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Config {
+    /// What the branch is compared with. Discovered by default.
+    pub base: Option<String>,
+    /// Tasks that may run at once. The CPU count by default.
+    pub jobs: Option<NonZeroUsize>,
+    /// The program and arguments that run each command.
+    pub shell: Option<List>,
+    /// Commands that prepare a fresh checkout.
+    #[serde(default)]
+    pub setup: List,
+    /// Variables for every stage.
+    #[serde(default)]
+    pub env: Variables,
+    /// Globs of variables to leave out of cache keys.
+    #[serde(default)]
+    pub ignore_env: NameGlobs,
+    /// How long a pass or a receipt counts.
+    #[serde(default = "Span::minutes::<1440>")]
+    pub max_age: Span,
+    #[serde(default)]
+    pub parity: Parity,
+    #[serde(default)]
+    pub agent: Agent,
+    #[serde(default, rename = "stage")]
+    pub stages: Vec<Stage>,
+    #[serde(skip)]
+    pub source: Source,
+}
+
+impl Config {
+    pub fn stage(&self, name: &str) -> Option<&Stage> {
+        self.stages.iter().find(|stage| stage.name == name)
+    }
+
+    /// The error for a stage that someone named and the gate lacks.
+    pub fn no_such_stage(&self, name: &str) -> Error {
+        Error::new(format!("there is no stage `{name}`"))
+            .suggest(name, self.stages.iter().map(|s| s.name.as_str()))
+    }
+
+    /// Points `error` at one key of one stage.
+    pub fn at(&self, stage: &Stage, key: &str, error: Error) -> Error {
+        self.source.at(&[Key::Name("stage"), Key::Index(stage.index), Key::Name(key)], error)
+    }
+}
