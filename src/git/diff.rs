@@ -1,0 +1,1 @@
+//! What differs between a commit and the files on disk.

@@ -1,0 +1,1 @@
+//! Commits, with their people and trailers.

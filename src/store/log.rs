@@ -1,0 +1,94 @@
+//! A task's output, capped: the head goes straight to disk and the tail follows when the task ends.
+
+use std::collections::VecDeque;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use crate::sys::lock;
+
+const HEAD_BYTES: u64 = 4 << 20;
+const TAIL_BYTES: usize = 512 << 10;
+
+type Echo = Box<dyn FnMut(&[u8]) + Send>;
+
+/// Clones write to the same log. Writing never fails: a full disk must not change an outcome.
+#[derive(Clone)]
+pub struct Log(Arc<Mutex<Inner>>);
+
+struct Inner {
+    path: PathBuf,
+    /// Made on the first write, so that a silent task costs no file.
+    file: Option<io::Result<File>>,
+    tail: VecDeque<u8>,
+    total: u64,
+    echo: Option<Echo>,
+}
+
+impl Log {
+    /// `echo` sees everything that is written, uncapped.
+    pub fn new(path: PathBuf, echo: Option<Echo>) -> Self {
+        Self(Arc::new(Mutex::new(Inner { path, file: None, tail: VecDeque::new(), total: 0, echo })))
+    }
+
+    /// Adds a line of gate's own.
+    pub fn say(&self, line: impl std::fmt::Display) {
+        let mut log = lock(&self.0);
+        let fresh_line = if log.tail.back().is_some_and(|&last| last != b'\n') { "\n" } else { "" };
+        log.append(format!("{fresh_line}{line}\n").as_bytes());
+    }
+
+    /// Up to the last `bytes` of output, from the start of a line where one is in reach.
+    pub fn tail(&self, bytes: usize) -> String {
+        let log = lock(&self.0);
+        let tail: Vec<u8> = log.tail.range(log.tail.len().saturating_sub(bytes)..).copied().collect();
+        let is_cut = (tail.len() as u64) < log.total;
+        let start = memchr::memchr(b'\n', tail.trim_ascii_end()).filter(|_| is_cut).map_or(0, |end| end + 1);
+        String::from_utf8_lossy(&tail[start..]).into_owned()
+    }
+
+    /// Completes the file, and returns its path if there is one.
+    pub fn close(&self) -> Option<PathBuf> {
+        let log = &mut *lock(&self.0);
+        log.echo = None;
+        let mut file = log.file.replace(Err(io::ErrorKind::Other.into()))?.ok()?;
+        let unwritten = log.total.saturating_sub(HEAD_BYTES);
+        let kept = log.tail.len().min(unwritten.try_into().unwrap_or(usize::MAX));
+        if unwritten > kept as u64 {
+            _ = write!(file, "\n[gate left out {} bytes here]\n", unwritten - kept as u64);
+        }
+        let tail = log.tail.make_contiguous();
+        _ = file.write_all(&tail[tail.len() - kept..]);
+        Some(log.path.clone())
+    }
+}
+
+impl Inner {
+    fn append(&mut self, bytes: &[u8]) {
+        let room = usize::try_from(HEAD_BYTES.saturating_sub(self.total)).unwrap_or(usize::MAX);
+        let path = &self.path;
+        let create = || path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| File::create(path));
+        if let Ok(file) = self.file.get_or_insert_with(create) {
+            _ = file.write_all(&bytes[..room.min(bytes.len())]);
+        }
+        self.total += bytes.len() as u64;
+        let newest = &bytes[bytes.len().saturating_sub(TAIL_BYTES)..];
+        self.tail.drain(..(self.tail.len() + newest.len()).saturating_sub(TAIL_BYTES));
+        self.tail.extend(newest);
+        if let Some(echo) = &mut self.echo {
+            echo(bytes);
+        }
+    }
+}
+
+impl Write for Log {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        lock(&self.0).append(bytes);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,48 @@
+//! What gate keeps between runs, in `gate/` under git's common directory.
+
+pub mod journal;
+mod log;
+pub mod quarantine;
+mod record;
+
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+pub use log::Log;
+pub use record::Record;
+
+use crate::git::Repo;
+use crate::sys::env::Env;
+
+#[derive(Debug, Clone)]
+pub struct Store {
+    /// Shared by all worktrees.
+    pub dir: PathBuf,
+    /// The part that belongs to this worktree.
+    pub local: PathBuf,
+}
+
+impl Store {
+    pub fn of(repo: &Repo) -> Self {
+        Self::new(repo.common_dir.join("gate"), &repo.top)
+    }
+
+    /// For a project that is not in a repository: a directory among the user's own state.
+    pub fn outside_git(root: &Path, env: &Env) -> Self {
+        let state = env.path("XDG_STATE_HOME").or_else(|| Some(env.path("HOME")?.join(".local/state")));
+        let state = state.unwrap_or_else(|| {
+            std::env::temp_dir().join(format!("gate-state-{}", rustix::process::geteuid().as_raw()))
+        });
+        Self::new(state.join("gate").join(file_name(root.as_os_str().as_bytes())), root)
+    }
+
+    /// The same store as seen from the worktree at `top`.
+    pub fn new(dir: PathBuf, top: &Path) -> Self {
+        Self { local: dir.join("worktrees").join(file_name(top.as_os_str().as_bytes())), dir }
+    }
+}
+
+/// A file name that stands for any text.
+pub fn file_name(text: impl AsRef<[u8]>) -> String {
+    blake3::hash(text.as_ref()).to_hex()[..24].to_owned()
+}

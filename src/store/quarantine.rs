@@ -1,0 +1,1 @@
+//! Stages that may not run until someone has looked at what they left behind.

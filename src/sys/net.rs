@@ -1,0 +1,1 @@
+//! Ports and the processes that listen on them.

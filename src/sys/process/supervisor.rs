@@ -1,0 +1,127 @@
+//! Every process of one run: its watchdog, its pauses, and the clock that stops with them.
+
+use std::io;
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, Weak};
+use std::time::{Duration, Instant};
+
+use rustix::process::Signal;
+
+use super::family::{Family, Target};
+use super::watchdog::Watchdog;
+use crate::sys::claim::Claim;
+use crate::sys::lock;
+
+static ALL: Mutex<Vec<Weak<Supervisor>>> = Mutex::new(Vec::new());
+
+pub struct Supervisor {
+    pub family: Family,
+    began: Instant,
+    pub(super) state: Mutex<State>,
+    pub(super) changed: Condvar,
+}
+
+#[derive(Default)]
+pub(super) struct State {
+    pub members: Vec<Member>,
+    pub watchdog: Option<Watchdog>,
+    /// The claim that lets the run's commands go on, once it has reached the head of the queue.
+    lease: Option<Arc<Claim>>,
+    suspended: bool,
+    paused_since: Option<Instant>,
+    paused_for: Duration,
+}
+
+pub(super) struct Member {
+    pub target: Target,
+    pub crew: usize,
+    /// Clean-up, which a cancellation does not reach.
+    pub shielded: bool,
+}
+
+impl State {
+    pub fn is_paused(&self) -> bool {
+        self.paused_since.is_some()
+    }
+
+    fn targets(&self) -> Vec<Target> {
+        self.members.iter().map(|member| member.target).collect()
+    }
+}
+
+impl Supervisor {
+    pub fn new() -> Arc<Self> {
+        let (state, changed) = Default::default();
+        let supervisor = Arc::new(Self { family: Family::found(), began: Instant::now(), state, changed });
+        let mut all = lock(&ALL);
+        all.retain(|other| other.strong_count() > 0);
+        all.push(Arc::downgrade(&supervisor));
+        supervisor
+    }
+
+    /// Time since the run began, less the time that it was paused.
+    pub fn now(&self) -> Duration {
+        let state = self.settled();
+        let now = state.paused_since.unwrap_or_else(Instant::now);
+        (now - self.began).saturating_sub(state.paused_for)
+    }
+
+    /// Has a watchdog keep `claim` locked for as long as any of the run's processes may be running.
+    pub fn guard(&self, claim: &Claim, stale: Duration) -> io::Result<()> {
+        let mut watchdog = Watchdog::start(&self.family, Some((claim, stale)))?;
+        let mut state = lock(&self.state);
+        state.targets().into_iter().for_each(|target| watchdog.began(target));
+        state.watchdog = Some(watchdog);
+        Ok(())
+    }
+
+    /// Tells the watchdog that the runner is awake, and pauses the run if it has lost the lease.
+    pub fn beat(&self) {
+        if let Some(watchdog) = &mut self.settled().watchdog {
+            watchdog.beat();
+        }
+    }
+
+    /// Lets the run go on for as long as `lease` is not revoked, or with `None`, regardless.
+    pub fn run_under(&self, lease: Option<Arc<Claim>>) {
+        // A revoked lease is noted first, so that what the watchdog stopped is continued.
+        self.settled().lease = lease;
+        drop(self.settled());
+    }
+
+    pub(in crate::sys) fn all_paused_during(stop: impl FnOnce()) {
+        let all: Vec<_> = lock(&ALL).iter().filter_map(Weak::upgrade).collect();
+        let suspend = |suspended| {
+            for supervisor in &all {
+                lock(&supervisor.state).suspended = suspended;
+                drop(supervisor.settled());
+            }
+        };
+        suspend(true);
+        stop();
+        suspend(false);
+    }
+
+    /// Blocks until the run is not paused or `give_up` holds.
+    pub(super) fn when_running(&self, give_up: impl Fn() -> bool) -> MutexGuard<'_, State> {
+        let waiting = |state: &mut State| state.is_paused() && !give_up();
+        self.changed.wait_while(self.settled(), waiting).unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn settled(&self) -> MutexGuard<'_, State> {
+        let mut state = lock(&self.state);
+        self.settle(&mut state);
+        state
+    }
+
+    /// Pauses or continues the processes, whichever the lease and Ctrl-Z now call for.
+    pub(super) fn settle(&self, state: &mut State) {
+        let pause = state.suspended || state.lease.as_ref().is_some_and(|lease| lease.is_revoked());
+        if pause == state.is_paused() {
+            return;
+        }
+        self.family.signal(&state.targets(), if pause { Signal::STOP } else { Signal::CONT });
+        state.paused_for += state.paused_since.map_or(Duration::ZERO, |since| since.elapsed());
+        state.paused_since = pause.then(Instant::now);
+        self.changed.notify_all();
+    }
+}
