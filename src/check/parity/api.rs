@@ -1,0 +1,1 @@
+//! Parity for a Rust test suite to assert on.

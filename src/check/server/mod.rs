@@ -1,0 +1,1 @@
+//! Starting, awaiting, probing and stopping a server.

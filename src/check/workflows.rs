@@ -1,0 +1,1 @@
+//! A project's workflows and local actions, read from disk.

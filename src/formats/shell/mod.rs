@@ -1,0 +1,1 @@
+//! Shell scripts, split into the commands that they run.

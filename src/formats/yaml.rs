@@ -1,0 +1,1 @@
+//! YAML with places and anchors, within limits.

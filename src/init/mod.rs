@@ -1,0 +1,1 @@
+//! Writing a first `gate.toml` from what a project already has.

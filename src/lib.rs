@@ -1,0 +1,18 @@
+//! gate runs a project's checks before each push. `ARCHITECTURE.md` is the map of these modules.
+
+mod check;
+mod cli;
+mod config;
+mod formats;
+mod git;
+mod init;
+mod model;
+mod project;
+mod reach;
+mod report;
+mod store;
+mod sys;
+mod workspace;
+
+pub use check::parity::api::*;
+pub use cli::main;

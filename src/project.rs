@@ -1,0 +1,199 @@
+//! Where gate was called, and the gate that applies there.
+
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use crate::config::{self, Config, Stage};
+use crate::git::{Base, Repo, split_nul};
+use crate::model::{Error, ErrorContext, Result, text};
+use crate::store::Store;
+use crate::sys::env::Env;
+use crate::sys::fs::read_text;
+use crate::sys::process::Shell;
+
+/// The place and the environment of a call. It may have no `gate.toml` and no repository.
+#[derive(Debug, Clone)]
+pub struct Site {
+    /// Absolute, with no symbolic links.
+    pub dir: PathBuf,
+    pub env: Env,
+    pub repo: Option<Repo>,
+    /// From `--config`.
+    pub named_config: Option<PathBuf>,
+}
+
+impl Site {
+    pub fn new(dir: &Path, env: Env, named_config: Option<&Path>) -> Result<Self> {
+        let dir = dir.canonicalize().context(|| format!("cannot enter {}", dir.display()))?;
+        let named_config = named_config.map(|file| dir.join(file));
+        Ok(Self { repo: Repo::discover(&dir, &env), dir, env, named_config })
+    }
+
+    pub fn repo(&self) -> Result<&Repo> {
+        self.repo.as_ref().ok_or_else(|| not_a_repository(&self.dir))
+    }
+
+    /// The `gate.toml` that applies here, if there is one.
+    pub fn config_file(&self) -> Option<PathBuf> {
+        self.named_config
+            .clone()
+            .or_else(|| config::find(&self.dir, self.repo.as_ref().map(|repo| repo.top.as_path())))
+    }
+
+    pub fn project(&self) -> Result<Project> {
+        let missing = || {
+            Error::new(format!("there is no {} in {} or above it", config::FILE_NAME, self.dir.display()))
+                .help("run `gate init` to write one")
+        };
+        let file = self.config_file().ok_or_else(missing)?;
+        let name = text::relative(&self.dir, &text::normal(&file)).display().to_string();
+        let text = read_text(&file, config::MAX_BYTES).context(|| format!("cannot read {name}"))?;
+        let root = file
+            .parent()
+            .unwrap_or(&self.dir)
+            .canonicalize()
+            .context(|| format!("cannot find the directory of {name}"))?;
+        Ok(Project::new(root, Config::parse(&name, &text)?, self.env.clone()))
+    }
+
+    /// The store, for commands that need no valid `gate.toml`.
+    pub fn store(&self) -> Store {
+        let root = self
+            .config_file()
+            .and_then(|file| file.parent()?.canonicalize().ok())
+            .unwrap_or_else(|| self.dir.clone());
+        store_at(&root, Repo::discover(&root, &self.env).as_ref(), &self.env)
+    }
+}
+
+/// A gate in its place.
+#[derive(Debug)]
+pub struct Project {
+    /// The directory of `gate.toml`: absolute, with no symbolic links.
+    pub root: PathBuf,
+    pub config: Config,
+    /// What stages inherit.
+    pub env: Env,
+    pub repo: Option<Repo>,
+    pub store: Store,
+    /// From `--base` or the config.
+    pub named_base: Option<String>,
+    /// Set by the pre-push hook, where the commits to judge are not those of the base to HEAD.
+    pub pushed: Option<Pushed>,
+    base: OnceLock<Result<Option<Base>>>,
+    files: OnceLock<Result<Vec<PathBuf>>>,
+}
+
+/// A commit on its way to a remote.
+#[derive(Debug, Clone)]
+pub struct Pushed {
+    pub tip: String,
+    /// Arguments for `git rev-list` that name what the remote has, such as `--remotes=origin` or a commit.
+    pub remote_has: Vec<String>,
+}
+
+impl Project {
+    pub fn new(root: PathBuf, config: Config, env: Env) -> Self {
+        let repo = Repo::discover(&root, &env);
+        let store = store_at(&root, repo.as_ref(), &env);
+        let named_base = config.base.clone();
+        Self {
+            root,
+            config,
+            env,
+            repo,
+            store,
+            named_base,
+            pushed: None,
+            base: OnceLock::new(),
+            files: OnceLock::new(),
+        }
+    }
+
+    pub fn repo(&self) -> Result<&Repo> {
+        self.repo.as_ref().ok_or_else(|| not_a_repository(&self.root))
+    }
+
+    /// The top of the worktree, where `.github` is; outside git, the root.
+    pub fn top(&self) -> &Path {
+        self.repo.as_ref().map_or(&self.root, |repo| &repo.top)
+    }
+
+    /// The root, relative to [`Self::top`].
+    pub fn root_in_worktree(&self) -> &Path {
+        self.root.strip_prefix(self.top()).unwrap_or(Path::new(""))
+    }
+
+    /// The absolute `path` as findings name it: relative to the root.
+    pub fn relative(&self, path: &Path) -> PathBuf {
+        text::relative(&self.root, &text::normal(path))
+    }
+
+    /// What the branch is compared with. With none, the whole history is the branch.
+    pub fn base(&self) -> Result<Option<&Base>> {
+        let base = self.base.get_or_init(|| self.repo()?.base(self.named_base.as_deref()));
+        base.as_ref().map(Option::as_ref).map_err(Clone::clone)
+    }
+
+    /// The files at or below the root that git does not ignore, relative to the root, in path order.
+    /// A tracked file that was deleted may be among them.
+    pub fn files(&self) -> Result<&[PathBuf]> {
+        self.files.get_or_init(|| list_files(&self.root, self.repo.as_ref())).as_deref().map_err(Clone::clone)
+    }
+
+    /// How commands start in `dir`, which is relative to the root: those of `stage`, or of `setup`.
+    pub fn shell(&self, stage: Option<&Stage>, dir: &Path) -> Shell {
+        let mut env = self.env.clone();
+        env.extend(&self.config.env.0);
+        env.set("GATE_ROOT", &self.root);
+        if let Some(stage) = stage {
+            env.extend(&stage.env.0);
+            env.set("GATE_STAGE", &stage.name);
+        }
+        Shell {
+            custom: self.config.shell.as_ref().map(|shell| shell.to_vec()),
+            dir: text::normal(&self.root.join(dir)),
+            env,
+        }
+    }
+}
+
+/// As [`Project::files`], for any directory.
+pub fn list_files(root: &Path, repo: Option<&Repo>) -> Result<Vec<PathBuf>> {
+    use std::os::unix::ffi::OsStrExt;
+    let mut files: Vec<PathBuf> = if let Some(repo) = repo {
+        let listing = repo
+            .git([Path::new("-C"), root])
+            .args(["ls-files", "-z", "--cached", "--others", "--exclude-standard"])
+            .bytes()?;
+        // A name that ends in a slash is another repository.
+        split_nul(&listing)
+            .filter(|name| !name.ends_with(b"/"))
+            .map(|name| std::ffi::OsStr::from_bytes(name).into())
+            .collect()
+    } else {
+        let is_installed = |entry: &ignore::DirEntry| {
+            ["node_modules", ".venv", ".git"].iter().any(|name| entry.file_name() == *name)
+        };
+        let walk = ignore::WalkBuilder::new(root)
+            .hidden(false)
+            .require_git(false)
+            .filter_entry(move |entry| !is_installed(entry))
+            .build();
+        let entries =
+            walk.collect::<Result<Vec<_>, _>>().context(|| format!("cannot list {}", root.display()))?;
+        let files = entries.iter().filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));
+        files.map(|entry| text::relative(root, entry.path())).collect()
+    };
+    files.sort();
+    files.dedup();
+    Ok(files)
+}
+
+fn store_at(root: &Path, repo: Option<&Repo>, env: &Env) -> Store {
+    repo.map_or_else(|| Store::outside_git(root, env), Store::of)
+}
+
+fn not_a_repository(dir: &Path) -> Error {
+    Error::new(format!("{} is not in a git repository", dir.display())).help("run `git init` there first")
+}

@@ -1,0 +1,4 @@
+//! Turning the model into text for people and programs.
+
+pub mod formats;
+pub mod terminal;

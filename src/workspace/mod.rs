@@ -1,0 +1,1 @@
+//! Packages: their manifests, their workspaces, and the siblings that each depends on.
