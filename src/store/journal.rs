@@ -1,1 +1,0 @@
-//! The numbered, hash-chained record of what happened.
