@@ -1,1 +1,186 @@
-//! GitHub Actions workflows and composite actions.
+//! GitHub Actions workflows and composite actions. A value that may hold `${{ }}` stays a [`Node`],
+//! and each part keeps its own `node` for the keys that are not named here.
+
+pub mod expression;
+mod matrix;
+mod read;
+mod secrets;
+
+pub use matrix::{Leg, Lookup};
+pub use secrets::Secret;
+
+use super::yaml::Node;
+
+#[derive(Debug, Clone)]
+pub struct Workflow {
+    pub triggers: Vec<Trigger>,
+    /// Those of `workflow_call`.
+    pub inputs: Vec<Input>,
+    pub env: Variables,
+    pub defaults: RunSettings,
+    pub permissions: Option<Permissions>,
+    pub jobs: Vec<Job>,
+    pub node: Node,
+}
+
+impl Workflow {
+    pub fn trigger(&self, event: &str) -> Option<&Trigger> {
+        self.triggers.iter().find(|trigger| trigger.event == event)
+    }
+
+    /// Where the job `id` is in [`Self::jobs`]. GitHub ignores letter case in such names.
+    pub fn position(&self, id: &str) -> Option<usize> {
+        self.jobs.iter().position(|job| job.id.eq_ignore_ascii_case(id))
+    }
+}
+
+/// One event of `on`.
+#[derive(Debug, Clone)]
+pub struct Trigger {
+    pub event: String,
+    settings: Option<Node>,
+}
+
+impl Trigger {
+    /// The patterns of a filter such as `branches`, `tags-ignore`, `paths` or `types`, if it is given.
+    pub fn filter(&self, name: &str) -> Option<Vec<&str>> {
+        Some(self.settings.as_ref()?.get(name)?.one_or_many().iter().map(Node::text).collect())
+    }
+}
+
+/// An input of a reusable workflow or of an action.
+#[derive(Debug, Clone)]
+pub struct Input {
+    pub name: String,
+    pub default: Option<Node>,
+}
+
+/// The names and scalar values of `env`, `with`, `outputs` or `secrets`.
+#[derive(Debug, Clone, Default)]
+pub struct Variables {
+    pub entries: Vec<(String, Node)>,
+    /// What stands for the whole table: an expression, or the `inherit` of `secrets`.
+    pub computed: Option<Node>,
+}
+
+impl Variables {
+    /// Ignores letter case, as GitHub does for inputs.
+    pub fn get(&self, name: &str) -> Option<&Node> {
+        self.entries.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value)
+    }
+
+    pub fn values(&self) -> impl Iterator<Item = &Node> {
+        self.entries.iter().map(|(_, value)| value).chain(&self.computed)
+    }
+}
+
+/// How `run` starts: a step's own keys, or `defaults.run`.
+#[derive(Debug, Clone, Default)]
+pub struct RunSettings {
+    pub shell: Option<Node>,
+    pub working_directory: Option<Node>,
+}
+
+/// `read-all`, `write-all`, or a level for each scope.
+#[derive(Debug, Clone)]
+pub struct Permissions(Node);
+
+impl Permissions {
+    pub fn can_write(&self, scope: &str) -> bool {
+        self.0.text() == "write-all" || self.0.get(scope).is_some_and(|level| level.text() == "write")
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Job {
+    pub id: String,
+    /// The line of the id.
+    pub line: usize,
+    pub needs: Vec<String>,
+    /// `if`.
+    pub condition: Option<Node>,
+    /// A label, a list of them, or a mapping with `group` and `labels`.
+    pub runs_on: Option<Node>,
+    /// `strategy.matrix`, which [`Self::legs`] expands.
+    pub matrix: Option<Node>,
+    pub container: Option<Container>,
+    pub services: Vec<(String, Container)>,
+    /// The name of the deployment environment.
+    pub environment: Option<Node>,
+    pub continue_on_error: Option<Node>,
+    pub timeout_minutes: Option<Node>,
+    /// They replace the workflow's.
+    pub permissions: Option<Permissions>,
+    pub env: Variables,
+    pub defaults: RunSettings,
+    pub outputs: Variables,
+    /// The reusable workflow that the job calls in place of having steps.
+    pub uses: Option<Node>,
+    pub with: Variables,
+    pub secrets: Variables,
+    pub steps: Vec<Step>,
+    pub node: Node,
+}
+
+#[derive(Debug, Clone)]
+pub struct Container {
+    pub image: Option<Node>,
+    pub env: Variables,
+}
+
+/// It has `run`, `uses` or `parallel`, or else only waits for other steps or cancels them.
+#[derive(Debug, Clone)]
+pub struct Step {
+    pub id: Option<Node>,
+    pub name: Option<Node>,
+    /// `if`.
+    pub condition: Option<Node>,
+    pub continue_on_error: Option<Node>,
+    pub env: Variables,
+    pub run: Option<Node>,
+    pub settings: RunSettings,
+    pub uses: Option<Node>,
+    pub with: Variables,
+    pub parallel: Vec<Step>,
+    pub node: Node,
+}
+
+/// `steps` in the file's order, each followed by those that it holds under `parallel`.
+pub fn all_steps(steps: &[Step]) -> impl Iterator<Item = &Step> {
+    let mut pending: Vec<_> = steps.iter().rev().collect();
+    std::iter::from_fn(move || pending.pop().inspect(|step| pending.extend(step.parallel.iter().rev())))
+}
+
+/// An `action.yml`.
+#[derive(Debug, Clone)]
+pub struct Action {
+    pub inputs: Vec<Input>,
+    /// Only a composite action has steps; the others run JavaScript or a container.
+    pub steps: Option<Vec<Step>>,
+    pub node: Node,
+}
+
+/// What a `uses` names.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Uses<'a> {
+    /// `./path` or `$/path`: a path from the top of this repository.
+    Local(&'a str),
+    /// `docker://image`.
+    Docker(&'a str),
+    /// `owner/repository[/path]@version`. GitHub ignores the letter case of `name`.
+    Remote { name: &'a str, version: &'a str },
+}
+
+impl<'a> Uses<'a> {
+    pub fn of(uses: &'a Node) -> Self {
+        let text = uses.text().trim();
+        if let Some(path) = text.strip_prefix("./").or_else(|| text.strip_prefix("$/")) {
+            Self::Local(path)
+        } else if let Some(image) = text.strip_prefix("docker://") {
+            Self::Docker(image)
+        } else {
+            let (name, version) = text.split_once('@').unwrap_or((text, ""));
+            Self::Remote { name, version }
+        }
+    }
+}
