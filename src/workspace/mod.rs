@@ -1,1 +1,13 @@
 //! Packages: their manifests, their workspaces, and the siblings that each depends on.
+
+pub mod cargo;
+pub mod go;
+mod graph;
+mod manifest;
+mod members;
+pub mod npm;
+pub mod python;
+mod tsconfig;
+
+pub use graph::dependency_graph;
+pub use manifest::{Manifest, Unreadable};
