@@ -11,15 +11,16 @@ mod server;
 pub mod smoke;
 pub mod workflows;
 
-use std::path::Path;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use crate::config::Stage;
 use crate::config::checks::Builtin;
-use crate::model::{Outcome, Result};
+use crate::model::{Outcome, Result, Status};
 use crate::project::Project;
 use crate::store::Log;
-use crate::sys::process::{Crew, Shell};
+use crate::sys::process::{Crew, Shell, Supervisor};
 
 pub trait Check {
     /// Runs on a thread of its own. What is wrong with the project belongs in the outcome's findings.
@@ -45,6 +46,45 @@ pub struct Task<'a> {
     pub log: Log,
     /// When the run's first command could have written a file, by the file system's clock.
     pub run_began: SystemTime,
+    /// What the earlier tasks that were cached in this run had written when they ran.
+    pub reused: Reused,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Reused {
+    /// Declared outputs, found unchanged.
+    pub files: Vec<PathBuf>,
+    /// When the tasks with undeclared outputs ran in this worktree.
+    pub periods: Vec<Range<SystemTime>>,
+}
+
+impl Task<'_> {
+    /// Whether this run wrote the file at the absolute `path`, or reused the pass of the task that did.
+    pub fn run_wrote(&self, path: &Path) -> bool {
+        let is_fresh = |written| {
+            written >= self.run_began || self.reused.periods.iter().any(|period| period.contains(&written))
+        };
+        self.reused.files.iter().any(|file| file == path)
+            || path.metadata().and_then(|file| file.modified()).is_ok_and(is_fresh)
+    }
+}
+
+/// Runs the built-in check of `stage` in the root, outside any run and without its commands.
+pub fn run_alone(project: &Project, stage: &Stage) -> Result<Outcome> {
+    let Some(builtin) = &stage.check else { return Ok(Outcome::new(Status::Skipped)) };
+    let dir = Path::new("");
+    let (shell, crew) = (project.shell(Some(stage), dir), Crew::new(&Supervisor::new()));
+    let log = Log::new("/dev/null".into(), None);
+    of(builtin).run(&Task {
+        project,
+        stage,
+        dir,
+        shell,
+        crew,
+        log,
+        run_began: SystemTime::now(),
+        reused: Reused::default(),
+    })
 }
 
 pub fn of(builtin: &Builtin) -> &dyn Check {
