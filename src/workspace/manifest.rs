@@ -11,6 +11,7 @@ use serde_json::value::RawValue;
 use toml::de::DeTable;
 
 use crate::formats::lockfile::Malformed;
+use crate::formats::yaml::{self, Node};
 use crate::model::{Error, Finding, text};
 use crate::sys::fs::read_text;
 
@@ -91,6 +92,12 @@ impl<T: DeserializeOwned> Manifest<T> {
 
     pub fn toml(file: PathBuf) -> Result<Option<Self>, Unreadable> {
         Self::read(file, |text| toml::from_str(text).map_err(|error| Malformed::toml(text, &error)))
+    }
+}
+
+impl Manifest<Node> {
+    pub fn yaml(file: PathBuf) -> Result<Option<Self>, Unreadable> {
+        Self::read(file, |text| Ok(yaml::parse(text)?))
     }
 }
 

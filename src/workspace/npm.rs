@@ -8,6 +8,8 @@ use serde_json::Value;
 
 use super::graph::{Names, Roots};
 use super::{Manifest, Unreadable, members};
+use crate::formats::lockfile::split_descriptor;
+use crate::formats::yaml::Node;
 
 pub const MANIFEST: &str = "package.json";
 pub const PNPM_WORKSPACE: &str = "pnpm-workspace.yaml";
@@ -96,8 +98,27 @@ pub fn members(root: &Path) -> Result<Vec<PathBuf>, Unreadable> {
 }
 
 fn declared_members(root: &Path) -> Result<Option<Vec<PathBuf>>, Unreadable> {
-    let Some(manifest) = PackageJson::read(root)? else { return Ok(None) };
-    manifest.workspaces().map(|globs| members::expand(&manifest.file, globs, MANIFEST)).transpose()
+    if let Some(members) = pnpm_workspace(root)?.as_ref().map(pnpm_members).transpose()?.flatten() {
+        return Ok(Some(members));
+    }
+    let manifest = PackageJson::read(root)?.filter(|manifest| manifest.workspaces.is_some());
+    manifest.as_ref().map(listed_members).transpose()
+}
+
+/// The members that a package.json lists, which are those of npm and yarn.
+pub fn listed_members(manifest: &Manifest<PackageJson>) -> Result<Vec<PathBuf>, Unreadable> {
+    members::expand(&manifest.file, manifest.workspaces().unwrap_or_default(), MANIFEST)
+}
+
+pub fn pnpm_workspace(root: &Path) -> Result<Option<Manifest<Node>>, Unreadable> {
+    Manifest::yaml(root.join(PNPM_WORKSPACE))
+}
+
+/// `None` if the file only holds settings.
+pub fn pnpm_members(workspace: &Manifest<Node>) -> Result<Option<Vec<PathBuf>>, Unreadable> {
+    let Some(packages) = workspace.get("packages") else { return Ok(None) };
+    let globs: Vec<_> = packages.one_or_many().iter().map(|glob| glob.text().to_owned()).collect();
+    members::expand(&workspace.file, &globs, MANIFEST).map(Some)
 }
 
 /// Finds the local packages that a package.json depends on.
@@ -164,8 +185,11 @@ fn remembered<'a>(
 }
 
 fn local_overrides(root: &Path) -> Result<Vec<PathBuf>, Unreadable> {
-    let Some(manifest) = PackageJson::read(root)? else { return Ok(Vec::new()) };
+    let manifest = PackageJson::read(root)?.map(|manifest| manifest.value).unwrap_or_default();
+    let workspace = pnpm_workspace(root)?;
     let mut ranges: Vec<&str> = manifest.resolutions.values().map(String::as_str).collect();
+    let overrides = workspace.iter().filter_map(|workspace| workspace.get("overrides"));
+    ranges.extend(overrides.flat_map(Node::descendants).map(Node::text));
     let mut nested = vec![&manifest.overrides, &manifest.pnpm["overrides"]];
     while let Some(value) = nested.pop() {
         ranges.extend(value.as_str());
@@ -188,5 +212,5 @@ pub fn local_path(range: &str) -> Option<&str> {
 /// The package that a range such as `npm:a@1` or `workspace:@scope/a@*` stands for.
 fn aliased(range: &str) -> Option<&str> {
     let target = range.strip_prefix("npm:").or_else(|| range.strip_prefix("workspace:"))?;
-    Some(crate::formats::lockfile::split_descriptor(target).0)
+    Some(split_descriptor(target).0)
 }

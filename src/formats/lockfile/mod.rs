@@ -1,5 +1,6 @@
 //! Package managers' lockfiles.
 
+use super::yaml;
 use crate::model::text;
 
 /// What is wrong with a lockfile or a manifest, and where.
@@ -24,6 +25,12 @@ impl From<serde_json::Error> for Malformed {
         let message = error.to_string();
         let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
         Self::new(error.line().max(1), cause)
+    }
+}
+
+impl From<yaml::Error> for Malformed {
+    fn from(error: yaml::Error) -> Self {
+        Self::new(error.line, error.message)
     }
 }
 
