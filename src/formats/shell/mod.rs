@@ -1,1 +1,183 @@
-//! Shell scripts, split into the commands that they run.
+//! A shell script as the simple commands that it would run. Nothing is run to find out.
+
+mod builtins;
+mod flow;
+mod state;
+#[cfg(test)]
+mod tests;
+mod words;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use tree_sitter::{Node, Parser};
+
+/// Stands, in a word or a directory, for text that is known only at run time.
+pub const UNKNOWN: &str = "\u{e000}";
+
+pub type Variables = Arc<BTreeMap<String, String>>;
+
+/// One simple command.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Command {
+    /// The program and its arguments, unquoted and with variables put in. Never empty.
+    pub words: Vec<String>,
+    /// As it was typed, on one line, with the variables that are known put in.
+    pub typed: String,
+    /// The variables that it inherits, and those assigned in front of it.
+    pub env: Variables,
+    /// Counted from 1.
+    pub line: usize,
+    /// [`Start::dir`], after every `cd`.
+    pub dir: PathBuf,
+    /// Why its failure would not fail the script.
+    pub mask: Option<Mask>,
+    /// The script may succeed without running it.
+    pub conditional: bool,
+    pub input: Input,
+    pub output: Output,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Mask {
+    /// `|| true`, or whatever else declares that a failure is fine.
+    Ignored,
+    /// The script tests the outcome, and goes on.
+    Condition,
+    /// It is success that fails the script.
+    Negated,
+    /// Not last in a pipe, without `pipefail`.
+    Pipe,
+    Background,
+    /// Inside `$(…)`, where the status is lost.
+    Substitution,
+    /// Other commands follow, and `set -e` is off or does not apply.
+    Unchecked,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum Input {
+    #[default]
+    Inherited,
+    Pipe,
+    File(String),
+    /// A here-document or here-string.
+    Text(String),
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum Output {
+    #[default]
+    Inherited,
+    Pipe,
+    File(String),
+    /// Into a word or a variable.
+    Captured,
+}
+
+/// How a script is started. A variable that is not in `env` is unknown.
+#[derive(Debug, Clone, Default)]
+pub struct Start {
+    pub dir: PathBuf,
+    pub env: Variables,
+    /// `$0` and the arguments, if they are known.
+    pub arguments: Option<Vec<String>>,
+    /// What `git rev-parse --show-toplevel` prints.
+    pub top: Option<PathBuf>,
+    pub errexit: bool,
+    pub pipefail: bool,
+}
+
+/// Why a script cannot be read.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Unreadable {
+    pub line: usize,
+    pub message: String,
+}
+
+/// The commands of `script`, in the order in which they would start. Functions count where they
+/// are called, and a loop over known words counts once for each.
+pub fn commands(script: &str, start: &Start) -> Result<Vec<Command>, Unreadable> {
+    let mut parser = Parser::new();
+    // The grammar wants a here-document's last line ended.
+    let script = format!("{script}\n");
+    let tree = parser
+        .set_language(&tree_sitter_bash::LANGUAGE.into())
+        .ok()
+        .and_then(|()| parser.parse(&script, None))
+        .ok_or(Unreadable { line: 1, message: "the shell parser did not start".to_owned() })?;
+    match first_fault(tree.root_node()) {
+        Some(fault) => Err(Unreadable::at(fault, "this is not valid shell")),
+        None => flow::Reader::read(&script, tree.root_node(), start),
+    }
+}
+
+/// Whether `text` fits `pattern`, in which each `wildcard` stands for any text.
+pub fn fits(pattern: &str, wildcard: &str, text: &str) -> bool {
+    let Some((first, rest)) = pattern.split_once(wildcard) else { return pattern == text };
+    let (middle, last) = rest.rsplit_once(wildcard).unwrap_or(("", rest));
+    let between = text.strip_prefix(first).and_then(|text| text.strip_suffix(last));
+    between.is_some_and(|text| {
+        middle.split(wildcard).try_fold(text, |text, part| Some(text.split_once(part)?.1)).is_some()
+    })
+}
+
+/// `text` for people, with `*` for what is unknown.
+pub fn shown(text: &str) -> String {
+    text.replace(UNKNOWN, "*")
+}
+
+impl Command {
+    /// The program's name without its directory.
+    pub fn program(&self) -> &str {
+        self.words[0].rsplit('/').next().unwrap_or_default()
+    }
+
+    pub fn arguments(&self) -> &[String] {
+        &self.words[1..]
+    }
+
+    /// Whether the script succeeds only if this ran and succeeded.
+    pub fn is_enforced(&self) -> bool {
+        self.mask.is_none() && !self.conditional
+    }
+}
+
+impl Mask {
+    /// Ends the sentence "its failure does not count, because …".
+    pub fn cause(self) -> &'static str {
+        match self {
+            Self::Ignored => "it is ignored",
+            Self::Condition => "it is only a condition",
+            Self::Negated => "it is negated",
+            Self::Pipe => "it is piped without `pipefail`",
+            Self::Background => "it runs in the background",
+            Self::Substitution => "it runs inside `$(…)`",
+            Self::Unchecked => "the script goes on after it",
+        }
+    }
+}
+
+impl Unreadable {
+    fn at(node: Node<'_>, message: &str) -> Self {
+        Self { line: node.start_position().row + 1, message: message.to_owned() }
+    }
+}
+
+fn first_fault(root: Node<'_>) -> Option<Node<'_>> {
+    let mut node = Some(root).filter(Node::has_error)?;
+    while let Some(inner) = node.children(&mut node.walk()).find(Node::has_error) {
+        node = inner;
+    }
+    Some(node)
+}
+
+/// A node's named children, less comments.
+fn parts(node: Node<'_>) -> Vec<Node<'_>> {
+    node.named_children(&mut node.walk()).filter(|part| part.kind() != "comment").collect()
+}
+
+fn fields<'t>(node: Node<'t>, name: &str) -> Vec<Node<'t>> {
+    node.children_by_field_name(name, &mut node.walk()).collect()
+}
