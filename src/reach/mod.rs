@@ -1,1 +1,250 @@
-//! The commands that a command reaches through scripts, launchers and make or just targets.
+//! The commands that a command reaches: through launchers, package scripts, make, just and shell scripts.
+
+mod just;
+mod launchers;
+mod make;
+mod packages;
+mod scripts;
+#[cfg(test)]
+mod tests;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::sync::Arc;
+
+pub use launchers::is_python;
+
+use crate::config::Stage;
+use crate::formats::shell::{self, Command, Output, Start, UNKNOWN, Unreadable};
+use crate::model::{Error, Result, text};
+use crate::project::Project;
+use crate::sys::fs::read_text;
+
+const MAX_DEPTH: usize = 40;
+const MAX_COMMANDS: usize = 200_000;
+const MAX_BYTES: u64 = 1 << 20;
+
+/// A command, and the commands that it runs in turn.
+#[derive(Debug, Clone)]
+pub struct Reached {
+    /// Its directory is absolute. It is masked or conditional if anything on the way to it is.
+    pub command: Command,
+    /// The absolute file that `command.line` is in. `None` for the script that was given.
+    pub written_in: Option<PathBuf>,
+    pub via: Via,
+    /// The absolute file that it reads its commands from or runs: a manifest, a Makefile, a script.
+    pub file: Option<PathBuf>,
+    pub inner: Vec<Reached>,
+}
+
+/// How a command stands to its `inner` ones.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Via {
+    /// It is a program of its own, as far as is known.
+    Nothing,
+    /// It is another way to write them.
+    Launcher,
+    /// They are a package's script, or the recipes of a target.
+    Recipe,
+    /// They are only part of what it does, as with a shell script in a file.
+    Partly,
+    /// It has commands that cannot be read, for this reason.
+    Unreadable(String),
+}
+
+/// Follows commands. It reads each file once, and none outside the worktree.
+pub struct Reach {
+    top: PathBuf,
+    packages: packages::Cache,
+    texts: HashMap<PathBuf, Option<Rc<str>>>,
+    /// The commands on the way to the present one.
+    way: Vec<(PathBuf, Vec<String>)>,
+    followed: usize,
+}
+
+impl Reach {
+    /// `top` is the absolute top of the worktree.
+    pub fn new(top: &Path) -> Self {
+        let (packages, texts) = Default::default();
+        Self { top: top.to_owned(), packages, texts, way: Vec::new(), followed: 0 }
+    }
+
+    /// The commands of a script. `start.dir` is absolute.
+    pub fn script(&mut self, script: &str, start: &Start) -> Result<Vec<Reached>, Unreadable> {
+        let start = Start { top: Some(self.top.clone()), ..start.clone() };
+        Ok(shell::commands(script, &start)?.into_iter().map(|command| self.follow(command, None)).collect())
+    }
+
+    /// The commands of `stage.run` in each of the stage's directories.
+    pub fn stage(&mut self, project: &Project, stage: &Stage) -> Result<Vec<Reached>> {
+        let dirs = if stage.run.is_empty() { Vec::new() } else { project.task_dirs(stage)? };
+        let mut reached = Vec::new();
+        for dir in dirs {
+            let start = stage_start(project, stage, &dir);
+            for script in stage.run.iter() {
+                reached.extend(self.script(script, &start).map_err(|fault| {
+                    let message = format!("cannot read a command of `{}`: {}", stage.name, fault.message);
+                    project.config.at(stage, "run", Error::new(message))
+                })?);
+            }
+        }
+        Ok(reached)
+    }
+
+    /// Every command, at any depth, that must succeed for the gate to pass.
+    pub fn enforced(&mut self, project: &Project) -> Result<Vec<Command>> {
+        let mut commands = Vec::new();
+        for stage in project.config.stages.iter().filter(|stage| stage.is_enforced()) {
+            let reached = self.stage(project, stage)?;
+            let all = reached.iter().flat_map(Reached::all).map(|reached| &reached.command);
+            commands.extend(all.filter(|command| command.is_enforced()).cloned());
+        }
+        Ok(commands)
+    }
+
+    fn follow(&mut self, command: Command, written_in: Option<&Path>) -> Reached {
+        let here = (command.dir.clone(), command.words.clone());
+        let written_in = written_in.map(Path::to_path_buf);
+        let mut reached = Reached { command, written_in, via: Via::Nothing, file: None, inner: Vec::new() };
+        self.followed += 1;
+        if self.way.contains(&here) {
+            reached.via = Via::Unreadable(format!("`{}` runs itself", reached.command.typed));
+        } else if self.way.len() > MAX_DEPTH || self.followed > MAX_COMMANDS {
+            reached.via = Via::Unreadable("it reaches too many commands to follow".to_owned());
+        } else {
+            self.way.push(here);
+            if let Err(cause) = self.open(&mut reached) {
+                (reached.via, reached.inner) = (Via::Unreadable(cause), Vec::new());
+            }
+            self.way.pop();
+        }
+        reached
+    }
+
+    fn open(&mut self, outer: &mut Reached) -> Opened {
+        if let Some(command) = launchers::launched(&outer.command) {
+            self.launch(outer, command);
+            return Ok(());
+        }
+        match outer.command.program() {
+            "npm" | "pnpm" | "yarn" | "bun" => self.open_package_manager(outer),
+            "run-s" | "run-p" | "npm-run-all" | "npm-run-all2" | "concurrently" => {
+                self.open_script_runner(outer)
+            }
+            "make" | "gmake" => self.open_make(outer),
+            "just" => self.open_just(outer),
+            _ => self.open_script(outer),
+        }
+    }
+
+    /// Records that `outer` is a way to write `command`.
+    fn launch(&mut self, outer: &mut Reached, command: Command) {
+        outer.via = Via::Launcher;
+        outer.inner.push(self.follow(command, outer.written_in.as_deref()));
+    }
+
+    /// Adds the commands of `script` to `outer`. It is written at `place`, or else inside `outer` itself.
+    fn enter(
+        &mut self,
+        outer: &mut Reached,
+        script: &str,
+        start: Start,
+        place: Option<(&Path, usize)>,
+    ) -> Opened {
+        let start = Start { top: Some(self.top.clone()), ..start };
+        let file = place.map(|(file, _)| file.to_owned()).or_else(|| outer.written_in.clone());
+        let first_line = place.map_or(outer.command.line, |(_, line)| line);
+        let commands = shell::commands(script, &start).map_err(|fault| match place {
+            Some((file, _)) => {
+                format!("{}:{}: {}", self.name(file), first_line + fault.line - 1, fault.message)
+            }
+            None => fault.message,
+        })?;
+        for mut command in commands {
+            command.line += first_line - 1;
+            command.mask = outer.command.mask.or(command.mask);
+            command.conditional |= outer.command.conditional;
+            if command.output == Output::Inherited {
+                command.output = outer.command.output.clone();
+            }
+            outer.inner.push(self.follow(command, file.as_deref()));
+        }
+        Ok(())
+    }
+
+    fn text(&mut self, file: &Path) -> Option<Rc<str>> {
+        let read =
+            || file.starts_with(&self.top).then(|| read_text(file, MAX_BYTES).ok()).flatten().map(Rc::from);
+        self.texts.entry(file.to_owned()).or_insert_with(read).clone()
+    }
+
+    fn name(&self, file: &Path) -> String {
+        text::dir_name(&text::relative(&self.top, file))
+    }
+}
+
+/// The error is why a command's own commands cannot be read.
+type Opened = Result<(), String>;
+
+impl Reached {
+    /// This command and all below it, in the order in which they start.
+    pub fn all(&self) -> impl Iterator<Item = &Self> {
+        let mut pending = vec![self];
+        std::iter::from_fn(move || pending.pop().inspect(|next| pending.extend(next.inner.iter().rev())))
+    }
+
+    /// The command behind any launchers.
+    pub fn launched(&self) -> &Self {
+        match &self.inner[..] {
+            [only] if self.via == Via::Launcher => only.launched(),
+            _ => self,
+        }
+    }
+}
+
+/// How the commands of `stage` start in `dir`, which is relative to the root.
+fn stage_start(project: &Project, stage: &Stage, dir: &Path) -> Start {
+    let mut env = project.config.env.0.clone();
+    env.insert("GATE_ROOT".to_owned(), project.root.to_string_lossy().into_owned());
+    env.extend(stage.env.0.clone());
+    let start = Start { dir: text::normal(&project.root.join(dir)), env: Arc::new(env), ..Start::default() };
+    match &project.config.shell {
+        Some(shell) => start.with_options(shell),
+        None => Start { errexit: true, pipefail: true, ..start },
+    }
+}
+
+/// How a shell that `command` starts begins.
+fn start_from(command: &Command) -> Start {
+    Start { dir: command.dir.clone(), env: command.env.clone(), ..Start::default() }
+}
+
+/// `command` with other words, if there are any.
+fn derived(command: &Command, words: Vec<String>) -> Option<Command> {
+    (!words.is_empty()).then(|| Command { typed: typed(&words), words, ..command.clone() })
+}
+
+fn typed(words: &[String]) -> String {
+    let quoted = |word: &String| {
+        word.split(UNKNOWN)
+            .map(|part| if part.is_empty() && !word.is_empty() { String::new() } else { text::quoted(part) })
+            .collect::<Vec<_>>()
+            .join(UNKNOWN)
+    };
+    words.iter().map(quoted).collect::<Vec<_>>().join(" ")
+}
+
+/// Each line with its number, joined to the next where it ends in a backslash.
+fn logical_lines(source: &str) -> Vec<(usize, String)> {
+    let (mut lines, mut continues) = (Vec::<(usize, String)>::new(), false);
+    for (index, line) in source.lines().enumerate() {
+        let text = line.strip_suffix('\\').unwrap_or(line);
+        match lines.last_mut() {
+            Some((_, joined)) if continues => joined.extend([" ", text.trim_start()]),
+            _ => lines.push((index + 1, text.to_owned())),
+        }
+        continues = line.ends_with('\\');
+    }
+    lines
+}

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use tree_sitter::Node;
 
 use super::flow::{Read, Reader};
-use super::state::Place;
-use super::{Command, Mask, UNKNOWN, Unreadable, Variables, parts};
+use super::state::{Place, set_options};
+use super::syntax::parts;
+use super::{Command, Mask, UNKNOWN, Unreadable, Variables};
 use crate::model::text;
 
 impl<'t> Reader<'t> {
@@ -15,7 +16,9 @@ impl<'t> Reader<'t> {
         match node.kind() {
             "command" => self.command(node, more_words, place),
             "variable_assignment" => self.assign(node, false, &place.subshell(place.counts(&self.state))),
-            "variable_assignments" => parts(node).into_iter().try_for_each(|part| self.simple(part, &[], place)),
+            "variable_assignments" => {
+                parts(node).into_iter().try_for_each(|part| self.simple(part, &[], place))
+            }
             "declaration_command" | "unset_command" => self.declare(node, place),
             "test_command" => {
                 let mut words = vec!["test".to_owned()];
@@ -29,15 +32,10 @@ impl<'t> Reader<'t> {
 
     fn command(&mut self, node: Node<'t>, more_words: &[Node<'t>], place: &Place) -> Read {
         let (mut words, mut typed, mut place) = (Vec::new(), Vec::new(), place.clone());
-        let (mut env, mut done) = (self.state.exported.clone(), node.start_byte());
+        let mut env = self.state.exported.clone();
         let own = node.children(&mut node.walk()).filter(|part| part.kind() != "comment").collect::<Vec<_>>();
         for part in own.into_iter().chain(more_words.iter().copied()) {
             let source = self.text(part);
-            let gap = self.between(done, part.end_byte() - source.trim_start().len());
-            if !words.is_empty() && gap.replace("\\\n", "").contains('\n') {
-                return Err(Unreadable::at(part, "gate cannot tell where the command before this line ends"));
-            }
-            done = part.end_byte();
             match part.kind() {
                 "variable_assignment" => {
                     let (name, value) = self.assignment(part, &place.lost(Mask::Substitution))?;
@@ -49,7 +47,8 @@ impl<'t> Reader<'t> {
                 _ => {
                     let expanded = self.words(part, &place)?;
                     let is_known = !expanded.iter().any(|word| word.contains(UNKNOWN));
-                    if is_known && source.contains('$') && !source.contains("$(") && !source.starts_with('\'') {
+                    if is_known && source.contains('$') && !source.contains("$(") && !source.starts_with('\'')
+                    {
                         typed.extend(expanded.iter().map(|word| text::quoted(word)));
                     } else {
                         typed.push(one_line(source));
@@ -104,26 +103,18 @@ impl<'t> Reader<'t> {
             ["cd", "-"] | ["popd", ..] => state.dir = state.earlier_dirs.pop().unwrap_or(UNKNOWN.into()),
             ["cd"] => state.dir = UNKNOWN.into(),
             ["cd" | "pushd", .., to] => {
-                let dir = if to.starts_with('~') { UNKNOWN.into() } else { text::normal(&state.dir.join(to)) };
+                let dir =
+                    if to.starts_with('~') { UNKNOWN.into() } else { text::normal(&state.dir.join(to)) };
                 state.earlier_dirs.push(std::mem::replace(&mut state.dir, dir));
             }
             ["set", "--", ..] | ["shift", ..] => state.arguments = None,
-            ["set", options @ ..] => {
-                for (index, option) in options.iter().enumerate().filter(|(_, o)| o.starts_with(['-', '+'])) {
-                    let named = options.get(index + 1).filter(|_| option.ends_with('o'));
-                    if option.contains('e') || named == Some(&"errexit") {
-                        state.errexit = option.starts_with('-');
-                    }
-                    if named == Some(&"pipefail") {
-                        state.pipefail = option.starts_with('-');
-                    }
-                }
-            }
+            ["set", options @ ..] => set_options(options, &mut state.errexit, &mut state.pipefail),
             ["read", names @ ..] => names.iter().for_each(|name| state.set(name, UNKNOWN.to_owned(), false)),
             ["trap", action, ..] => state.trapped |= action.contains("exit 0"),
             ["exit" | "return", code @ ..] => {
                 state.ended = true;
-                state.may_have_ended |= code.first().is_none_or(|code| !code.parse::<u8>().is_ok_and(|c| c > 0));
+                state.may_have_ended |=
+                    code.first().is_none_or(|code| !code.parse::<u8>().is_ok_and(|c| c > 0));
             }
             ["exec", _, ..] => (state.ended, state.may_have_ended) = (true, true),
             _ => {}
@@ -157,7 +148,13 @@ impl<'t> Reader<'t> {
                 _ => _ = self.value(part, &lost)?,
             }
         }
-        self.record(node, vec![keyword.to_owned()], one_line(self.text(node)), self.state.exported.clone(), place);
+        self.record(
+            node,
+            vec![keyword.to_owned()],
+            one_line(self.text(node)),
+            self.state.exported.clone(),
+            place,
+        );
         Ok(())
     }
 

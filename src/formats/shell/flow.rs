@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use tree_sitter::Node;
 
 use super::state::{Place, State};
-use super::{Command, Input, Mask, Output, Start, UNKNOWN, Unreadable, fields, parts};
+use super::syntax::{fields, parts};
+use super::{Command, Input, Mask, Output, Start, UNKNOWN, Unreadable};
 
 const MAX_DEPTH: usize = 200;
 const MAX_STEPS: usize = 200_000;
@@ -55,7 +56,9 @@ impl<'t> Reader<'t> {
         }
         self.nested(node, |reader| match node.kind() {
             "compound_statement" if reader.text(node).starts_with("((") => Ok(()),
-            "program" | "compound_statement" | "do_group" | "else_clause" => reader.sequence(&parts(node), place),
+            "program" | "compound_statement" | "do_group" | "else_clause" => {
+                reader.sequence(&parts(node), place)
+            }
             "subshell" => reader.subshell(&parts(node), &place.subshell(place.counts(&reader.state))),
             "list" => match (&parts(node)[..], node.child(1)) {
                 (&[left, right], Some(operator)) => reader.list(left, operator.kind(), right, place),
@@ -82,7 +85,7 @@ impl<'t> Reader<'t> {
     fn sequence(&mut self, statements: &[Node<'t>], place: &Place) -> Read {
         for (index, &statement) in statements.iter().enumerate() {
             let next = statements.get(index + 1);
-            if self.is_backgrounded(statement)             {
+            if self.is_backgrounded(statement) {
                 self.apart(|reader| reader.statement(statement, &place.lost(Mask::Background)))?;
             } else if next.is_some_and(|next| matches!(self.text(*next), "exit" | "exit $?")) {
                 self.statement(statement, &Place { status_counts: place.exit_counts, ..place.clone() })?;
@@ -134,7 +137,11 @@ impl<'t> Reader<'t> {
         self.statement(left, &left_place)?;
         let is_certain = left_place.mask(&self.state).is_none()
             || left.kind() == "command" && self.text(left).starts_with("cd ");
-        if operator == "&&" && is_certain { self.statement(right, place) } else { self.branch(&[right], place) }
+        if operator == "&&" && is_certain {
+            self.statement(right, place)
+        } else {
+            self.branch(&[right], place)
+        }
     }
 
     /// Whether running `statements` ends in the script's failure.
@@ -210,8 +217,10 @@ impl<'t> Reader<'t> {
     fn choice(&mut self, node: Node<'t>, place: &Place) -> Read {
         let then = node.children(&mut node.walk()).find(|part| part.kind() == "then");
         let then = then.map_or(0, |then| then.start_byte());
-        let (condition, rest): (Vec<_>, Vec<_>) = parts(node).into_iter().partition(|part| part.start_byte() < then);
-        let (others, body): (Vec<_>, Vec<_>) = rest.into_iter().partition(|part| part.kind().ends_with("_clause"));
+        let (condition, rest): (Vec<_>, Vec<_>) =
+            parts(node).into_iter().partition(|part| part.start_byte() < then);
+        let (others, body): (Vec<_>, Vec<_>) =
+            rest.into_iter().partition(|part| part.kind().ends_with("_clause"));
         let tested = if self.fails(&body, place) {
             place.tested(true, Mask::Condition).negated()
         } else {
@@ -245,7 +254,8 @@ impl<'t> Reader<'t> {
             values.push(UNKNOWN.to_owned());
         }
         let body = fields(node, "body");
-        let skips = body.iter().any(|body| ["break", "continue"].iter().any(|word| self.text(*body).contains(word)));
+        let skips =
+            body.iter().any(|body| ["break", "continue"].iter().any(|word| self.text(*body).contains(word)));
         for (index, value) in values.iter().enumerate() {
             self.state.set(name, value.clone(), false);
             let is_last = index + 1 == values.len() && !value.contains(UNKNOWN);

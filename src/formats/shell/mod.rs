@@ -3,6 +3,7 @@
 mod builtins;
 mod flow;
 mod state;
+mod syntax;
 #[cfg(test)]
 mod tests;
 mod words;
@@ -11,7 +12,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use tree_sitter::{Node, Parser};
+use tree_sitter::Node;
 
 /// Stands, in a word or a directory, for text that is known only at run time.
 pub const UNKNOWN: &str = "\u{e000}";
@@ -99,18 +100,8 @@ pub struct Unreadable {
 /// The commands of `script`, in the order in which they would start. Functions count where they
 /// are called, and a loop over known words counts once for each.
 pub fn commands(script: &str, start: &Start) -> Result<Vec<Command>, Unreadable> {
-    let mut parser = Parser::new();
-    // The grammar wants a here-document's last line ended.
-    let script = format!("{script}\n");
-    let tree = parser
-        .set_language(&tree_sitter_bash::LANGUAGE.into())
-        .ok()
-        .and_then(|()| parser.parse(&script, None))
-        .ok_or(Unreadable { line: 1, message: "the shell parser did not start".to_owned() })?;
-    match first_fault(tree.root_node()) {
-        Some(fault) => Err(Unreadable::at(fault, "this is not valid shell")),
-        None => flow::Reader::read(&script, tree.root_node(), start),
-    }
+    let (script, tree) = syntax::parse(script)?;
+    flow::Reader::read(&script, tree.root_node(), start)
 }
 
 /// Whether `text` fits `pattern`, in which each `wildcard` stands for any text.
@@ -126,6 +117,15 @@ pub fn fits(pattern: &str, wildcard: &str, text: &str) -> bool {
 /// `text` for people, with `*` for what is unknown.
 pub fn shown(text: &str) -> String {
     text.replace(UNKNOWN, "*")
+}
+
+impl Start {
+    /// After the options of `set`, or of a shell's command line, such as `-eo pipefail`.
+    #[must_use]
+    pub fn with_options(mut self, words: &[impl AsRef<str>]) -> Self {
+        state::set_options(words, &mut self.errexit, &mut self.pipefail);
+        self
+    }
 }
 
 impl Command {
@@ -163,21 +163,4 @@ impl Unreadable {
     fn at(node: Node<'_>, message: &str) -> Self {
         Self { line: node.start_position().row + 1, message: message.to_owned() }
     }
-}
-
-fn first_fault(root: Node<'_>) -> Option<Node<'_>> {
-    let mut node = Some(root).filter(Node::has_error)?;
-    while let Some(inner) = node.children(&mut node.walk()).find(Node::has_error) {
-        node = inner;
-    }
-    Some(node)
-}
-
-/// A node's named children, less comments.
-fn parts(node: Node<'_>) -> Vec<Node<'_>> {
-    node.named_children(&mut node.walk()).filter(|part| part.kind() != "comment").collect()
-}
-
-fn fields<'t>(node: Node<'t>, name: &str) -> Vec<Node<'t>> {
-    node.children_by_field_name(name, &mut node.walk()).collect()
 }

@@ -76,6 +76,20 @@ impl State {
     }
 }
 
+pub fn set_options(words: &[impl AsRef<str>], errexit: &mut bool, pipefail: &mut bool) {
+    for (index, option) in words.iter().map(AsRef::as_ref).enumerate() {
+        if option.starts_with(['-', '+']) && !option.starts_with("--") {
+            let named = words.get(index + 1).filter(|_| option.ends_with('o')).map(AsRef::as_ref);
+            if option.contains('e') || named == Some("errexit") {
+                *errexit = option.starts_with('-');
+            }
+            if named == Some("pipefail") {
+                *pipefail = option.starts_with('-');
+            }
+        }
+    }
+}
+
 fn blur(ours: &mut Variables, theirs: &Variables) {
     if !Arc::ptr_eq(ours, theirs) {
         let names: BTreeSet<_> = ours.keys().chain(theirs.keys()).collect();

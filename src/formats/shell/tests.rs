@@ -92,6 +92,9 @@ fn what_counts_as_enforced_agrees_with_bash() {
         "true | @",
         "set -o pipefail; @ | cat",
         "set +e; @; true",
+        "set -o pipefail; @ | cat | cat || true",
+        "set -o pipefail; @ | cat | cat > /dev/null || true",
+        "set -o pipefail; @ | cat | cat && true > /dev/null; true",
         "set +e; @",
         "if ! ( @ ); then exit 1; fi",
         "if @; then true; fi",
@@ -106,14 +109,19 @@ fn what_counts_as_enforced_agrees_with_bash() {
         "if true; then exit 0; fi; @",
         "trap 'exit 0' EXIT; @",
     ];
-    let nested = forms.iter().flat_map(|outer| forms.map(|inner| outer.replace('@', &format!("{{ {inner}; }}"))));
-    let scripts: Vec<_> = forms.map(String::from).into_iter().chain(nested).map(|s| s.replace('@', "check")).collect();
-    let each = r#"check() { return 1; }; export -f check; for s; do bash -ec "$s" &>/dev/null; echo $?; done"#;
-    let output = std::process::Command::new("bash").args(["-c", each, "bash"]).args(&scripts).output().unwrap();
+    let nested =
+        forms.iter().flat_map(|outer| forms.map(|inner| outer.replace('@', &format!("{{ {inner}; }}"))));
+    let scripts: Vec<_> =
+        forms.map(String::from).into_iter().chain(nested).map(|s| s.replace('@', "check")).collect();
+    let each =
+        r#"check() { return 1; }; export -f check; for s; do bash -ec "$s" &>/dev/null; echo $?; done"#;
+    let output =
+        std::process::Command::new("bash").args(["-c", each, "bash"]).args(&scripts).output().unwrap();
     let codes = String::from_utf8(output.stdout).unwrap();
     assert_eq!(codes.lines().count(), scripts.len());
     for (index, (script, code)) in scripts.iter().zip(codes.lines()).enumerate() {
-        let enforced = read(script).iter().any(|command| command.words[0] == "check" && command.is_enforced());
+        let enforced =
+            read(script).iter().any(|command| command.words[0] == "check" && command.is_enforced());
         assert!(!enforced || code != "0", "bash lets this pass: {script}");
         assert!(enforced || code == "0" || index >= forms.len(), "bash fails this: {script}");
     }

@@ -6,7 +6,8 @@ use tree_sitter::Node;
 
 use super::flow::{Read, Reader};
 use super::state::Place;
-use super::{Input, Mask, Output, UNKNOWN, fields, parts};
+use super::syntax::{fields, parts};
+use super::{Input, Mask, Output, UNKNOWN};
 use crate::model::text;
 
 /// Marks where an unquoted expansion splits.
@@ -75,7 +76,9 @@ impl<'t> Reader<'t> {
             "concatenation" | "command_name" | "translated_string" => reader.joined(node, quoted, place),
             "simple_expansion" | "expansion" => reader.variable(node, place).map(split),
             "command_substitution" | "process_substitution" => reader.substitute(node, place).map(split),
-            "arithmetic_expansion" | "array" => reader.substitutions(node, place).map(|()| UNKNOWN.to_owned()),
+            "arithmetic_expansion" | "array" => {
+                reader.substitutions(node, place).map(|()| UNKNOWN.to_owned())
+            }
             _ => Ok(unescape(source, |_| true)),
         })
     }
@@ -110,19 +113,22 @@ impl<'t> Reader<'t> {
 
     /// Reads the commands of `$(…)`. What it prints is known for the usual ways of finding a directory.
     fn substitute(&mut self, node: Node<'t>, place: &Place) -> Read<String> {
-        let statements: Vec<_> = parts(node).into_iter().filter(|part| part.kind() != "file_redirect").collect();
+        let statements: Vec<_> =
+            parts(node).into_iter().filter(|part| part.kind() != "file_redirect").collect();
         let before = self.commands.len();
-        let inner = Place { tested: true, input: Input::Inherited, output: Output::Captured, ..place.clone() };
+        let inner =
+            Place { tested: true, input: Input::Inherited, output: Output::Captured, ..place.clone() };
         self.subshell(&statements, &inner)?;
         let last = self.commands[before..].last().filter(|last| last.input == Input::Inherited);
-        let printed = last.and_then(|last| match last.words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-            ["pwd"] | ["pwd", "-P"] => Some(last.dir.clone()),
-            ["dirname", path] | ["dirname", "--", path] if !path.contains(UNKNOWN) => {
-                Path::new(path).parent().map(Path::to_path_buf)
-            }
-            ["git", "rev-parse", "--show-toplevel"] => self.start.top.clone(),
-            _ => None,
-        });
+        let printed =
+            last.and_then(|last| match last.words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+                ["pwd"] | ["pwd", "-P"] => Some(last.dir.clone()),
+                ["dirname", path] | ["dirname", "--", path] if !path.contains(UNKNOWN) => {
+                    Path::new(path).parent().map(Path::to_path_buf)
+                }
+                ["git", "rev-parse", "--show-toplevel"] => self.start.top.clone(),
+                _ => None,
+            });
         Ok(printed.map_or_else(|| UNKNOWN.to_owned(), |dir| text::dir_name(&dir)))
     }
 
