@@ -22,7 +22,7 @@ impl Claim {
     pub fn create(path: &Path) -> io::Result<Self> {
         let file = File::options().read(true).write(true).create_new(true).open(path)?;
         file.set_permissions(Permissions::from_mode(0o666))?;
-        fs2::FileExt::lock_exclusive(&file)?;
+        fs2::FileExt::try_lock_exclusive(&file)?;
         file.write_all_at(b"  ", 0)?;
         Ok(Self(file))
     }
@@ -57,8 +57,21 @@ impl Claim {
         _ = self.0.write_all_at(b"!", REVOKED);
     }
 
+    /// Marks a revoked claim whose owner's stages are paused, so that it holds nobody up though locked.
+    pub fn pass_over(&self) {
+        _ = self.0.write_all_at(b"#", REVOKED);
+    }
+
     pub fn is_revoked(&self) -> bool {
-        self.byte(REVOKED) == b'!'
+        matches!(self.byte(REVOKED), b'!' | b'#')
+    }
+
+    pub fn is_passed_over(&self) -> bool {
+        self.byte(REVOKED) == b'#'
+    }
+
+    pub fn is_this_users(&self) -> bool {
+        self.0.metadata().is_ok_and(|metadata| metadata.uid() == rustix::process::geteuid().as_raw())
     }
 
     /// Whether the file still has its name, so that others can find it.

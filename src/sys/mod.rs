@@ -7,6 +7,7 @@ pub mod fs;
 pub mod net;
 pub mod process;
 pub mod signals;
+pub mod stamp;
 pub mod walk;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -24,5 +25,20 @@ pub fn token() -> String {
 }
 
 pub fn cpu_count() -> usize {
-    std::thread::available_parallelism().map_or(1, usize::from)
+    static COUNT: std::sync::OnceLock<usize> = std::sync::OnceLock::new();
+    *COUNT.get_or_init(|| std::thread::available_parallelism().map_or(1, usize::from))
+}
+
+/// Does two things side by side.
+pub fn both<A: Send, B>(first: impl FnOnce() -> A + Send, second: impl FnOnce() -> B) -> (A, B) {
+    std::thread::scope(|scope| {
+        let (first, second) = (scope.spawn(first), second());
+        (first.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), second)
+    })
+}
+
+/// The kernel, its release and the processor.
+pub fn platform() -> String {
+    let system = rustix::system::uname();
+    [system.sysname(), system.release(), system.machine()].map(|part| part.to_string_lossy()).join(" ")
 }

@@ -8,10 +8,25 @@ use walkdir::WalkDir;
 
 use crate::model::{ErrorContext, Globs, Result};
 
+const TOOL_CACHES: [&str; 10] = [
+    ".DS_Store",
+    ".mypy_cache",
+    ".pytest_cache",
+    ".ruff_cache",
+    ".tox",
+    ".turbo",
+    ".venv",
+    "__pycache__",
+    "node_modules",
+    "target",
+];
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Want {
     /// Files and symbolic links. A directory that is named outright stands for all that it holds.
     Files,
+    /// The same, less what lies in a tool's own cache below a wildcard.
+    Inputs,
     /// Just the files and directories that match, leaving out what is installed or hidden below a wildcard.
     Sources,
 }
@@ -28,11 +43,12 @@ pub fn matching(globs: &Globs, root: &Path, dir: &Path, want: Want) -> Result<Ve
             parts.split_at(parts.iter().take_while(|part| !Globs::has_wildcard(part)).count());
         let start = crate::model::text::normal(&start.join(fixed.join("/")));
         let may_name_a_directory =
-            want == Want::Files && !wild.last().is_some_and(|last| last.contains(['*', '?']));
+            want != Want::Sources && !wild.last().is_some_and(|last| last.contains(['*', '?']));
         let any_depth = may_name_a_directory || pattern.contains("**");
         let exact = (want == Want::Sources).then(|| Globs::exactly(&anchored)).transpose()?;
         let skipped = |name: &str| {
             name == ".git"
+                || want == Want::Inputs && TOOL_CACHES.contains(&name) && !wild.contains(&name)
                 || want == Want::Sources
                     && (name == "node_modules"
                         || name.starts_with('.') && !wild.iter().any(|part| part.starts_with('.')))

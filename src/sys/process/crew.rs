@@ -11,7 +11,6 @@ use rustix::process::Signal;
 
 use super::family::{RUNS_VARIABLE, Target, send};
 use super::supervisor::Member;
-use super::watchdog::Watchdog;
 use super::{Child, Exit, Supervisor};
 use crate::sys::lock;
 
@@ -93,13 +92,12 @@ impl Crew {
         if self.is_cancelled() {
             return Err(io::Error::new(io::ErrorKind::Interrupted, "the task was cancelled"));
         }
-        let watchdog = match &mut state.watchdog {
-            Some(watchdog) => watchdog,
-            none => none.insert(Watchdog::start(family, None)?),
-        };
+        if state.watchdog.is_none() {
+            self.supervisor.replace_watchdog(&mut state, None)?;
+        }
         let child = command.spawn()?;
         let target = target(child.id().cast_signed());
-        watchdog.began(target);
+        state.watchdog.iter_mut().for_each(|watchdog| watchdog.began(target));
         state.members.push(Member { target, crew: self.id(), shielded: self.shielded });
         // The runner may have been stopped and passed over since it last looked.
         self.supervisor.settle(&mut state);

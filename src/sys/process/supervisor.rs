@@ -27,6 +27,7 @@ pub(super) struct State {
     /// The claim that lets the run's commands go on, once it has reached the head of the queue.
     lease: Option<Arc<Claim>>,
     suspended: bool,
+    last_beat: Option<Instant>,
     paused_since: Option<Instant>,
     paused_for: Duration,
 }
@@ -67,8 +68,29 @@ impl Supervisor {
 
     /// Has a watchdog keep `claim` locked for as long as any of the run's processes may be running.
     pub fn guard(&self, claim: &Claim, stale: Duration) -> io::Result<()> {
-        let mut watchdog = Watchdog::start(&self.family, Some((claim, stale)))?;
         let mut state = lock(&self.state);
+        self.replace_watchdog(&mut state, Some((claim, stale)))?;
+        // The watchdog of a waiter that was passed over has stopped its probes.
+        if !state.is_paused() && !state.members.is_empty() {
+            self.family.signal(&state.targets(), Signal::CONT);
+        }
+        Ok(())
+    }
+
+    /// Dismisses the watchdog that guards a claim. Any process that is left gets a plain one.
+    pub fn unguard(&self) {
+        let mut state = lock(&self.state);
+        if state.members.is_empty() || self.replace_watchdog(&mut state, None).is_err() {
+            state.watchdog = None;
+        }
+    }
+
+    pub(super) fn replace_watchdog(
+        &self,
+        state: &mut State,
+        claim: Option<(&Claim, Duration)>,
+    ) -> io::Result<()> {
+        let mut watchdog = Watchdog::start(&self.family, claim)?;
         state.targets().into_iter().for_each(|target| watchdog.began(target));
         state.watchdog = Some(watchdog);
         Ok(())
@@ -76,16 +98,17 @@ impl Supervisor {
 
     /// Tells the watchdog that the runner is awake, and pauses the run if it has lost the lease.
     pub fn beat(&self) {
-        if let Some(watchdog) = &mut self.settled().watchdog {
-            watchdog.beat();
-        }
+        let mut state = self.settled();
+        state.last_beat = Some(Instant::now());
+        state.watchdog.iter_mut().for_each(Watchdog::beat);
     }
 
     /// Lets the run go on for as long as `lease` is not revoked, or with `None`, regardless.
     pub fn run_under(&self, lease: Option<Arc<Claim>>) {
         // A revoked lease is noted first, so that what the watchdog stopped is continued.
-        self.settled().lease = lease;
-        drop(self.settled());
+        let mut state = self.settled();
+        (state.lease, state.last_beat) = (lease, Some(Instant::now()));
+        self.settle(&mut state);
     }
 
     pub(in crate::sys) fn all_paused_during(stop: impl FnOnce()) {
@@ -121,7 +144,9 @@ impl Supervisor {
         }
         self.family.signal(&state.targets(), if pause { Signal::STOP } else { Signal::CONT });
         state.paused_for += state.paused_since.map_or(Duration::ZERO, |since| since.elapsed());
-        state.paused_since = pause.then(Instant::now);
+        // A runner that was passed over learns late that its stages were paused.
+        let since = state.last_beat.filter(|_| !state.suspended).unwrap_or_else(Instant::now);
+        state.paused_since = pause.then_some(since);
         self.changed.notify_all();
     }
 }

@@ -16,6 +16,11 @@ pub fn environment_contains(pid: i32, text: &str) -> bool {
     memchr::memmem::find(&system::environment(pid), text.as_bytes()).is_some()
 }
 
+/// What tells one container's process ids from another's.
+pub fn pid_space() -> Option<std::path::PathBuf> {
+    std::fs::read_link("/proc/self/ns/pid").ok()
+}
+
 /// The processes above this one, nearest first.
 pub fn ancestors() -> impl Iterator<Item = i32> {
     let parent = |pid: &i32| get(*pid).map(|process| process.parent).filter(|&parent| parent > 0);
