@@ -4,6 +4,8 @@ mod base;
 mod call;
 pub mod diff;
 pub mod log;
+mod oid;
+pub mod worktree;
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
@@ -11,6 +13,7 @@ use std::path::{Path, PathBuf};
 
 pub use base::Base;
 pub use call::{Call, split_nul};
+pub use oid::Oid;
 
 use crate::model::{Result, text};
 use crate::sys::env::Env;

@@ -10,6 +10,7 @@ use crate::sys::lock;
 
 const HEAD_BYTES: u64 = 4 << 20;
 const TAIL_BYTES: usize = 512 << 10;
+const LONGEST_LINE: usize = 64 << 10;
 
 type Echo = Box<dyn FnMut(&[u8]) + Send>;
 
@@ -24,12 +25,20 @@ struct Inner {
     tail: VecDeque<u8>,
     total: u64,
     echo: Option<Echo>,
+    unechoed: Vec<u8>,
 }
 
 impl Log {
-    /// `echo` sees everything that is written, uncapped.
+    /// `echo` sees everything that is written, uncapped, in whole lines.
     pub fn new(path: PathBuf, echo: Option<Echo>) -> Self {
-        Self(Arc::new(Mutex::new(Inner { path, file: None, tail: VecDeque::new(), total: 0, echo })))
+        Self(Arc::new(Mutex::new(Inner {
+            path,
+            file: None,
+            tail: VecDeque::new(),
+            total: 0,
+            echo,
+            unechoed: Vec::new(),
+        })))
     }
 
     /// Adds a line of gate's own.
@@ -39,19 +48,24 @@ impl Log {
         log.append(format!("{fresh_line}{line}\n").as_bytes());
     }
 
-    /// Up to the last `bytes` of output, from the start of a line where one is in reach.
+    /// Up to the last `bytes` of output.
     pub fn tail(&self, bytes: usize) -> String {
         let log = lock(&self.0);
         let tail: Vec<u8> = log.tail.range(log.tail.len().saturating_sub(bytes)..).copied().collect();
-        let is_cut = (tail.len() as u64) < log.total;
-        let start = memchr::memchr(b'\n', tail.trim_ascii_end()).filter(|_| is_cut).map_or(0, |end| end + 1);
-        String::from_utf8_lossy(&tail[start..]).into_owned()
+        String::from_utf8_lossy(&tail).into_owned()
+    }
+
+    /// Echoes the unfinished last line, and nothing after it.
+    pub fn end_echo(&self) {
+        let log = &mut *lock(&self.0);
+        if let Some(mut echo) = log.echo.take().filter(|_| !log.unechoed.is_empty()) {
+            echo(&log.unechoed);
+        }
     }
 
     /// Completes the file, and returns its path if there is one.
     pub fn close(&self) -> Option<PathBuf> {
         let log = &mut *lock(&self.0);
-        log.echo = None;
         let mut file = log.file.replace(Err(io::ErrorKind::Other.into()))?.ok()?;
         let unwritten = log.total.saturating_sub(HEAD_BYTES);
         let kept = log.tail.len().min(unwritten.try_into().unwrap_or(usize::MAX));
@@ -77,7 +91,12 @@ impl Inner {
         self.tail.drain(..(self.tail.len() + newest.len()).saturating_sub(TAIL_BYTES));
         self.tail.extend(newest);
         if let Some(echo) = &mut self.echo {
-            echo(bytes);
+            self.unechoed.extend(bytes);
+            let whole = memchr::memrchr(b'\n', &self.unechoed).map_or(0, |end| end + 1);
+            let ready = if self.unechoed.len() - whole > LONGEST_LINE { self.unechoed.len() } else { whole };
+            if ready > 0 {
+                echo(self.unechoed.drain(..ready).as_slice());
+            }
         }
     }
 }

@@ -2,24 +2,42 @@
 
 pub mod journal;
 mod log;
+mod passes;
 pub mod quarantine;
+mod receipts;
 mod record;
+mod runs;
+mod upkeep;
 
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 pub use log::Log;
-pub use record::Record;
+pub use passes::{Latest, Pass, Passes};
+pub use receipts::Receipt;
+pub use record::{Packed, Record};
+pub use runs::History;
 
 use crate::git::Repo;
 use crate::sys::env::Env;
+
+const HISTORY: &str = "history";
+const LISTINGS: &str = "listings";
+const PASSES: &str = "passes";
+const RECEIPTS: &str = "receipts";
+const SCRATCH: &str = "scratch";
+const WORKTREES: &str = "worktrees";
 
 #[derive(Debug, Clone)]
 pub struct Store {
     /// Shared by all worktrees.
     pub dir: PathBuf,
-    /// The part that belongs to this worktree.
+    /// The worktree in which gate was called.
+    pub worktree: PathBuf,
+    /// The part that belongs to that worktree: its logs and its last run.
     pub local: PathBuf,
+    /// What is known of the files being judged. For a fresh checkout it lives and dies with that.
+    pub checkout: PathBuf,
 }
 
 impl Store {
@@ -38,7 +56,13 @@ impl Store {
 
     /// The same store as seen from the worktree at `top`.
     pub fn new(dir: PathBuf, top: &Path) -> Self {
-        Self { local: dir.join("worktrees").join(file_name(top.as_os_str().as_bytes())), dir }
+        let local = dir.join(WORKTREES).join(file_name(top.as_os_str().as_bytes()));
+        Self { dir, worktree: top.to_owned(), checkout: local.join("checkout"), local }
+    }
+
+    /// For files that are of use for moments only.
+    pub fn scratch(&self) -> PathBuf {
+        self.dir.join(SCRATCH)
     }
 }
 

@@ -1,27 +1,49 @@
-//! The envelope of every stored record: a line with its format version and checksum, then JSON.
+//! The envelope of every stored record: a line with its format version and checksum, then its body.
 
 use std::io;
 use std::path::Path;
 
+use borsh::{BorshDeserialize, BorshSerialize};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::sys::fs::write_atomic;
 
+/// A record in JSON.
 pub trait Record: Serialize + DeserializeOwned {
     const VERSION: u32 = 1;
 
     /// `None` if the file is missing, damaged or of another version.
     fn read(path: &Path) -> Option<Self> {
-        let bytes = std::fs::read(path).ok()?;
-        let (head, body) = bytes.split_at(memchr::memchr(b'\n', &bytes)? + 1);
-        (head == header(Self::VERSION, body).as_bytes()).then(|| serde_json::from_slice(body).ok())?
+        open(path, Self::VERSION, |body| serde_json::from_slice(body).ok())
     }
 
     fn write(&self, path: &Path) -> io::Result<()> {
-        let body = serde_json::to_vec(self)?;
-        write_atomic(path, &[header(Self::VERSION, &body).as_bytes(), &body].concat())
+        seal(path, Self::VERSION, &serde_json::to_vec(self)?)
     }
+}
+
+/// A record in Borsh, for caches that grow with the number of files.
+pub trait Packed: BorshSerialize + BorshDeserialize {
+    const VERSION: u32 = 1;
+
+    fn read(path: &Path) -> Option<Self> {
+        open(path, Self::VERSION, |body| borsh::from_slice(body).ok())
+    }
+
+    fn write(&self, path: &Path) -> io::Result<()> {
+        seal(path, Self::VERSION, &borsh::to_vec(self)?)
+    }
+}
+
+fn open<T>(path: &Path, version: u32, parse: impl FnOnce(&[u8]) -> Option<T>) -> Option<T> {
+    let bytes = std::fs::read(path).ok()?;
+    let (head, body) = bytes.split_at(memchr::memchr(b'\n', &bytes)? + 1);
+    (head == header(version, body).as_bytes()).then(|| parse(body))?
+}
+
+fn seal(path: &Path, version: u32, body: &[u8]) -> io::Result<()> {
+    write_atomic(path, &[header(version, body).as_bytes(), body].concat())
 }
 
 fn header(version: u32, body: &[u8]) -> String {

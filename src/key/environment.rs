@@ -1,0 +1,50 @@
+//! The environment as a key counts it.
+
+use std::collections::HashSet;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use super::{Parts, digest};
+use crate::config::Stage;
+use crate::project::Project;
+use crate::sys::env::Env;
+
+/// One part for each variable that counts. Only digests of the values leave this function.
+pub fn parts(project: &Project, stage: &Stage) -> Parts {
+    let lines = include_str!("ignored-variables.txt").lines().filter(|line| !line.starts_with('#'));
+    let ignored: Vec<_> = lines.flat_map(str::split_ascii_whitespace).collect();
+    let counts = |name: &str| {
+        let is_set_by_the_gate = stage.env.0.contains_key(name) || project.config.env.0.contains_key(name);
+        let is_listed =
+            |listed: &&str| listed.strip_suffix('*').map_or(*listed == name, |start| name.starts_with(start));
+        is_set_by_the_gate || !ignored.iter().any(is_listed) && !project.config.ignore_env.matches(name)
+    };
+    let env = project.shell(Some(stage), Path::new("")).env;
+    let variables =
+        env.iter().map(|(name, value)| (name.to_string_lossy(), value)).filter(|(name, _)| counts(name));
+    let part = |(name, value): (std::borrow::Cow<'_, str>, &OsStr)| {
+        let value = if name == "PATH" { search_path(value, &env) } else { value.to_owned() };
+        (format!("variable {name}"), digest([name.as_bytes(), &neutral(value.as_bytes(), project.top())]))
+    };
+    variables.map(part).collect()
+}
+
+/// PATH as it acts: without repeats, missing directories, links, or the entry that git adds for a hook.
+fn search_path(path: &OsStr, env: &Env) -> OsString {
+    let mut seen: HashSet<_> =
+        env.path("GIT_EXEC_PATH").and_then(|dir| dir.canonicalize().ok()).into_iter().collect();
+    let entries = std::env::split_paths(path)
+        .filter_map(|dir| if dir.is_absolute() { dir.canonicalize().ok() } else { Some(dir) });
+    std::env::join_paths(entries.filter(|dir| seen.insert(dir.clone()))).unwrap_or_else(|_| path.to_owned())
+}
+
+/// `text` with the worktree's own path replaced, so that it reads the same in every worktree.
+pub fn neutral(text: &[u8], top: &Path) -> Vec<u8> {
+    let (mut neutral, mut rest) = (Vec::new(), 0);
+    for place in crate::model::text::mentions(text, top) {
+        neutral.extend([&text[rest..place.start], b"\0worktree"].concat());
+        rest = place.end;
+    }
+    [&neutral, &text[rest..]].concat()
+}

@@ -1,0 +1,47 @@
+//! Saying why a key differs from that of the last pass.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use super::files::CONTENT;
+use super::inputs::Scope;
+use super::{Key, Keyer};
+use crate::config::Stage;
+use crate::content::{Change, Snapshot, as_path};
+use crate::model::text;
+use crate::store::{Packed, Passes};
+
+impl Keyer<'_> {
+    /// What has changed between `earlier` and `key`, which is that of the task of `stage` in `dir`.
+    pub fn explain(&self, stage: &Stage, dir: &Path, key: &Key, earlier: &Passes) -> String {
+        let names: BTreeSet<_> = key.parts.keys().chain(earlier.parts.keys()).collect();
+        let describe = |name: &String| match (earlier.parts.get(name), key.parts.get(name)) {
+            (before, now) if before == now => None,
+            _ if name == CONTENT => Some(format!(
+                "{} changed",
+                self.changed_files(stage, dir, &earlier.content).unwrap_or(CONTENT.into())
+            )),
+            (None, _) => Some(format!("{name} is new")),
+            (_, None) => Some(format!("{name} is gone")),
+            _ => Some(format!("{name} changed")),
+        };
+        text::some_of(&names.into_iter().filter_map(describe).collect::<Vec<_>>())
+    }
+
+    fn changed_files(&self, stage: &Stage, dir: &Path, tree: &str) -> Option<String> {
+        let project = self.layout.project;
+        let earlier = Snapshot::read(&project.store.listing_file(tree))?;
+        let packages = self.layout.of(stage).ok()?;
+        let scope = Scope::new(project, stage, &packages, dir).ok()?;
+        let changed = self
+            .content
+            .snapshot
+            .changes(&earlier)
+            .filter(|&(file, change)| change != Change::Touched && scope.keeps(file));
+        let paths = changed
+            .map(|(file, _)| project.top().join(as_path(&file.path)))
+            .filter(|path| scope.covers(path));
+        let names: Vec<_> = paths.map(|path| project.relative(&path).display().to_string()).collect();
+        (!names.is_empty()).then(|| text::some_of(&names))
+    }
+}

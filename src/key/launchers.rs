@@ -1,0 +1,124 @@
+//! Programs that stay the same while what they launch changes, and how to see behind each.
+
+use std::collections::BTreeSet;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use crate::sys::process::Shell;
+
+/// Version managers that put shims on PATH and answer `MANAGER which PROGRAM`.
+const SHIM_MANAGERS: [&str; 8] = ["asdf", "goenv", "jenv", "mise", "nodenv", "plenv", "pyenv", "rbenv"];
+/// Files by which a directory chooses its toolchain.
+const VERSION_FILES: [&str; 11] = [
+    "rust-toolchain",
+    "rust-toolchain.toml",
+    ".go-version",
+    ".java-version",
+    ".node-version",
+    ".nvmrc",
+    ".python-version",
+    ".ruby-version",
+    ".tool-versions",
+    ".mise.toml",
+    "mise.toml",
+];
+const NODE_LAUNCHERS: [&str; 6] = ["corepack", "npm", "npx", "pnpm", "pnpx", "yarn"];
+/// What each package manager writes to say what it installed.
+const NODE_INSTALLS: [&str; 4] =
+    [".package-lock.json", ".pnpm/lock.yaml", ".yarn-integrity", ".yarn-state.yml"];
+
+#[derive(Default)]
+pub struct Behind {
+    /// Further programs that it runs.
+    pub programs: Vec<String>,
+    pub questions: Vec<Question>,
+    /// Files whose content decides what it does.
+    pub files: Vec<PathBuf>,
+    /// The packages installed beside an interpreter.
+    pub installed: Vec<String>,
+}
+
+/// A read-only command whose output tells which toolchain is selected.
+pub struct Question {
+    pub arguments: Vec<String>,
+    pub dir: PathBuf,
+}
+
+/// What lies behind the program that was typed as `typed` and found at `path`, among `words`.
+pub fn behind(typed: &str, path: &Path, words: &BTreeSet<String>, shell: &Shell, top: &Path) -> Behind {
+    let name = typed.rsplit('/').next().unwrap_or(typed);
+    let within = || shell.dir.ancestors().take_while(|dir| dir.starts_with(top));
+    let mut behind = Behind::default();
+    // Packages that choose nothing of their own share one answer.
+    let mut ask = |arguments: &[&str], chosen_by: &[&str]| {
+        let dir = within()
+            .find(|dir| VERSION_FILES.iter().chain(chosen_by).any(|file| dir.join(file).exists()))
+            .unwrap_or(top);
+        if shell.env.which(arguments[0], dir).is_some() {
+            behind.questions.push(Question {
+                arguments: arguments.iter().map(|&word| word.to_owned()).collect(),
+                dir: dir.to_owned(),
+            });
+        }
+    };
+    let bin = path.parent().unwrap_or(path);
+    let is_same_file_as = |other: &str| {
+        let inode = |path: &Path| path.metadata().map(|file| file.ino()).ok();
+        name != other && inode(&bin.join(other)).is_some_and(|other| Some(other) == inode(path))
+    };
+    if is_same_file_as("rustup") {
+        let rustup = bin.join("rustup").to_string_lossy().into_owned();
+        ask(&[&rustup, "which", name], &[]);
+        for toolchain in words.iter().filter_map(|word| word.strip_prefix('+')) {
+            ask(&[&rustup, "which", "--toolchain", toolchain, name], &[]);
+        }
+    } else if is_same_file_as("volta-shim") {
+        ask(&["volta", "which", name], &["package.json"]);
+    } else if bin.ends_with("shims") {
+        let home = bin.parent().unwrap_or(bin);
+        let is_named =
+            |manager: &&&str| home.file_name().is_some_and(|home| home.to_string_lossy().contains(**manager));
+        for manager in SHIM_MANAGERS.iter().filter(is_named) {
+            let own = home.join("bin").join(manager);
+            ask(&[if own.exists() { own.to_str().unwrap_or(manager) } else { manager }, "which", name], &[]);
+        }
+    }
+    match name {
+        "rustc" => ask(&[typed, "-vV"], &[]),
+        "go" => ask(&[typed, "env", "GOVERSION", "GOFLAGS"], &["go.mod"]),
+        "uv" | "uvx" => ask(&["uv", "python", "find", "--offline"], &["pyproject.toml"]),
+        "cargo" => {
+            behind.programs.extend(["rustc".to_owned(), "cc".to_owned()]);
+            behind
+                .programs
+                .extend(words.iter().filter(|word| !word.contains('/')).map(|word| format!("cargo-{word}")));
+            let home = shell.env.path("CARGO_HOME").or_else(|| Some(shell.env.path("HOME")?.join(".cargo")));
+            behind.files.extend(home.map(|home| home.join("config.toml")));
+        }
+        _ if NODE_LAUNCHERS.contains(&name) => behind.programs.push("node".to_owned()),
+        "node" => {
+            let installs = within().map(|dir| dir.join("node_modules")).filter(|modules| modules.is_dir());
+            behind.files.extend(
+                installs
+                    .flat_map(|modules| NODE_INSTALLS.map(|file| modules.join(file)))
+                    .filter(|file| file.exists()),
+            );
+        }
+        _ if name.starts_with("python") => behind.installed = python_packages(path),
+        _ => {}
+    }
+    behind
+}
+
+/// The distributions installed for the interpreter at `path`, by the names of their metadata directories.
+pub fn python_packages(interpreter: &Path) -> Vec<String> {
+    let entries = |dir: PathBuf| std::fs::read_dir(dir).into_iter().flatten().flatten();
+    let libraries = interpreter.ancestors().nth(2).into_iter().flat_map(|prefix| entries(prefix.join("lib")));
+    let versions = libraries.filter(|library| library.file_name().to_string_lossy().starts_with("python"));
+    let names = versions
+        .flat_map(|version| entries(version.path().join("site-packages")))
+        .filter_map(|entry| entry.file_name().into_string().ok());
+    let mut names: Vec<_> = names.filter(|name| name.ends_with(".dist-info")).collect();
+    names.sort();
+    names
+}

@@ -1,0 +1,197 @@
+//! Cache keys: everything that a task's verdict can depend on, as named parts, so that a miss can be explained.
+
+mod digests;
+mod environment;
+mod explain;
+mod files;
+mod inputs;
+mod launchers;
+mod programs;
+mod validate;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use digests::Digests;
+use inputs::Scope;
+use programs::Programs;
+pub use validate::check_inputs;
+
+use crate::config::Stage;
+use crate::content::Content;
+use crate::model::{Result, text};
+use crate::packages::{Layout, Packages};
+use crate::sys::process::Crew;
+use crate::sys::stamp::Stamp;
+
+/// Digests by names that finish the sentence "… changed".
+pub type Parts = BTreeMap<String, String>;
+
+#[derive(Debug, PartialEq)]
+pub struct Key {
+    pub id: String,
+    pub parts: Parts,
+    /// Changes when an input is touched, even if it is restored.
+    stamp: Stamp,
+    /// The stamps of the inputs that are not content, by absolute path.
+    pub ignored: BTreeMap<PathBuf, Stamp>,
+}
+
+pub struct Keyer<'a> {
+    layout: &'a Layout<'a>,
+    pub content: Content<'a>,
+    /// Runs the read-only probes.
+    crew: Crew,
+    digests: Digests,
+    files: files::Memo,
+    /// By stage.
+    environments: HashMap<usize, Parts>,
+    /// The optional stages that have failed, by index.
+    failed: BTreeSet<usize>,
+    memo: Memo,
+}
+
+/// What holds until a command has run or time has passed.
+#[derive(Default)]
+struct Memo {
+    keys: HashMap<(usize, PathBuf), Rc<Key>>,
+    outputs: HashMap<(usize, PathBuf), Rc<Outputs>>,
+    programs: programs::Memo,
+}
+
+/// Digests and stamps by absolute path.
+pub type Outputs = BTreeMap<PathBuf, (String, Stamp)>;
+
+/// A short digest of a sequence of byte strings.
+pub fn digest<'a>(items: impl IntoIterator<Item = &'a [u8]>) -> String {
+    let mut bytes = Vec::new();
+    for item in items {
+        bytes.extend(item.len().to_le_bytes());
+        bytes.extend(item);
+    }
+    blake3::hash(&bytes).to_hex()[..32].to_owned()
+}
+
+impl<'a> Keyer<'a> {
+    pub fn new(layout: &'a Layout<'a>, content: Content<'a>, crew: Crew) -> Self {
+        let digests = Digests::new(layout.project.store.checkout.join("digests"));
+        let (files, environments, failed, memo) = Default::default();
+        Self { layout, content, crew, digests, files, environments, failed, memo }
+    }
+
+    /// Notes that anything may have changed.
+    pub fn expire(&mut self) {
+        self.content.expire();
+        self.memo = Memo::default();
+    }
+
+    /// Notes that later stages run without whatever this optional one would have made.
+    pub fn note_failure(&mut self, stage: &Stage) {
+        self.failed.insert(stage.index);
+        self.memo.keys.clear();
+    }
+
+    /// The key of the task of `stage` in the absolute `dir`, as things are now.
+    pub fn key(&mut self, stage: &Stage, dir: &Path) -> Result<Rc<Key>> {
+        let place = (stage.index, dir.to_owned());
+        if let Some(key) = self.memo.keys.get(&place) {
+            return Ok(Rc::clone(key));
+        }
+        let project = self.layout.project;
+        let packages = self.layout.of(stage)?;
+        let scope = Scope::new(project, stage, &packages, dir)?;
+        let mut parts = self
+            .environments
+            .entry(stage.index)
+            .or_insert_with(|| environment::parts(project, stage))
+            .clone();
+        let place_in_worktree = text::relative(project.top(), dir);
+        let shell = format!("{:?}", (&project.config.shell, project.root_in_worktree(), place_in_worktree));
+        parts
+            .insert("the stage's definition".into(), digest([stage.definition.as_bytes(), shell.as_bytes()]));
+        parts.insert("the platform".into(), digest([crate::sys::platform().as_bytes()]));
+        parts.insert("gate's version".into(), env!("CARGO_PKG_VERSION").into());
+        self.add_programs(stage, dir, &mut parts)?;
+        let mut stamps = self.add_earlier_stages(stage, dir, &scope, &mut parts)?;
+        stamps.push(self.add_content(&packages, &scope, &mut parts)?);
+        let ignored = self.add_ignored(stage, dir, &mut parts)?;
+        let id = digest(parts.iter().flat_map(|(name, digest)| [name.as_bytes(), digest.as_bytes()]));
+        let key = Rc::new(Key { id, parts, stamp: Stamp::of(stamps), ignored });
+        Ok(Rc::clone(self.memo.keys.entry(place).or_insert(key)))
+    }
+
+    fn add_programs(&mut self, stage: &Stage, dir: &Path, parts: &mut Parts) -> Result<()> {
+        let project = self.layout.project;
+        let shell = project.shell(Some(stage), dir);
+        let outputs = stage.outputs.as_ref().filter(|outputs| !outputs.is_empty());
+        let outputs = outputs.map(|outputs| outputs.matcher(&project.root, dir)).transpose()?;
+        let mut words: BTreeSet<_> =
+            stage.commands().iter().flat_map(|command| programs::words(command)).collect();
+        words.insert(shell.name().to_owned());
+        let mut programs = Programs {
+            top: project.top(),
+            stage: stage.index,
+            shell: &shell,
+            outputs: outputs.as_ref(),
+            crew: &self.crew,
+            memo: &mut self.memo.programs,
+            digests: &mut self.digests,
+        };
+        for tool in stage.tools.iter() {
+            parts.insert(format!("the output of the tool `{tool}`"), programs.tool(tool)?);
+        }
+        programs.identify(words, parts)
+    }
+
+    /// Adds the keys of the stages in `needs`, and the outputs of all that come before. Returns their stamps.
+    fn add_earlier_stages(
+        &mut self,
+        stage: &Stage,
+        dir: &Path,
+        scope: &Scope<'_>,
+        parts: &mut Parts,
+    ) -> Result<Vec<Stamp>> {
+        let config = &self.layout.project.config;
+        let mut stamps = Vec::new();
+        for needed in config.needed_by(stage).filter(|needed| needed.skip.is_none()) {
+            let packages = self.layout.of(needed)?;
+            let keys: Vec<_> = relevant(stage, dir, scope, &packages)
+                .into_iter()
+                .map(|dir| self.key(needed, dir))
+                .collect::<Result<_>>()?;
+            parts.insert(
+                format!("the key of the stage {}", needed.name),
+                digest(keys.iter().map(|key| key.id.as_bytes())),
+            );
+        }
+        for earlier in config.before(stage) {
+            if self.failed.contains(&earlier.index) {
+                parts.insert(format!("the outcome of the stage {}", earlier.name), "failed".into());
+            }
+            if earlier.outputs.as_ref().is_some_and(|outputs| !outputs.is_empty()) {
+                let packages = self.layout.of(earlier)?;
+                let of_tasks: Vec<_> = relevant(stage, dir, scope, &packages)
+                    .into_iter()
+                    .map(|dir| self.outputs(earlier, dir))
+                    .collect::<Result<_>>()?;
+                let outputs =
+                    of_tasks.iter().flat_map(|outputs| outputs.iter()).filter(|(path, _)| scope.covers(path));
+                stamps.extend(outputs.clone().map(|(_, (_, stamp))| *stamp));
+                parts.insert(format!("an output of the stage {}", earlier.name), self.digest_of(outputs));
+            }
+        }
+        Ok(stamps)
+    }
+}
+
+/// The tasks of an earlier stage, which has `packages`, that matter to the task of `stage` in `dir`.
+fn relevant<'a>(stage: &Stage, dir: &Path, scope: &Scope<'a>, packages: &'a Packages) -> Vec<&'a Path> {
+    match &scope.closure {
+        Some(closure) if stage.each.is_some() && packages.contains(dir) => {
+            let holders = closure.iter().flat_map(|dir| dir.ancestors()).filter(|dir| packages.contains(dir));
+            holders.collect::<BTreeSet<_>>().into_iter().collect()
+        }
+        _ => packages.dirs.iter().map(PathBuf::as_path).collect(),
+    }
+}

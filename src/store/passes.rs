@@ -1,0 +1,57 @@
+//! The records that a cacheable task succeeded.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Record, Store};
+use crate::model::Outcome;
+
+/// The passes of one key. There are several where worktrees built different outputs from the same inputs.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Passes {
+    /// What the key was made of, to explain a later miss.
+    pub parts: BTreeMap<String, String>,
+    /// The tree id of the content at the time.
+    pub content: String,
+    /// Newest first.
+    pub all: Vec<Pass>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Pass {
+    pub at_ms: u64,
+    pub duration_ms: u64,
+    /// The digest of the declared outputs.
+    pub outputs: String,
+    pub outcome: Outcome,
+}
+
+/// The pass that was a worktree's latest run of a task. Any other run of the task removes it first.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Latest {
+    pub key: String,
+    /// Tells the worktree from a later one at the same path.
+    pub worktree: String,
+    pub began_ms: u64,
+    pub ended_ms: u64,
+}
+
+impl Record for Passes {}
+impl Record for Latest {}
+
+impl Store {
+    pub fn passes_file(&self, key: &str) -> PathBuf {
+        self.dir.join(super::PASSES).join(key)
+    }
+
+    /// The list of files in the content with this tree id, to explain a later miss.
+    pub fn listing_file(&self, tree: &str) -> PathBuf {
+        self.dir.join(super::LISTINGS).join(tree)
+    }
+
+    pub fn latest_file(&self, task: &str) -> PathBuf {
+        self.checkout.join("latest").join(task)
+    }
+}
