@@ -3,10 +3,16 @@
 mod check;
 mod cli;
 mod config;
+mod content;
+mod engine;
 mod formats;
 mod git;
 mod init;
+mod key;
+mod lease;
 mod model;
+mod packages;
+mod plan;
 mod project;
 mod reach;
 mod report;

@@ -126,6 +126,11 @@ impl Project {
         self.root.strip_prefix(self.top()).unwrap_or(Path::new(""))
     }
 
+    /// Stands for the gate's text and its place in the worktree.
+    pub fn config_id(&self) -> String {
+        self.config.id(self.root_in_worktree())
+    }
+
     /// The absolute `path` as findings name it: relative to the root.
     pub fn relative(&self, path: &Path) -> PathBuf {
         text::relative(&self.root, &text::normal(path))

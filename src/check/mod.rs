@@ -27,6 +27,11 @@ pub trait Check {
     /// An error means that the check could not be made, and fails the task too.
     fn run(&self, task: &Task<'_>) -> Result<Outcome>;
 
+    /// The task's outcome, if it must fail without running or reusing a pass.
+    fn refusal(&self, _project: &Project, _stage: &Stage, _dir: &Path) -> Option<Outcome> {
+        None
+    }
+
     /// Finds bad input outside `gate.toml` before anything runs. `dir` is relative to the root.
     fn validate(&self, _project: &Project, _dir: &Path) -> Result<()> {
         Ok(())

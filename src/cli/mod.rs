@@ -6,6 +6,7 @@ mod init;
 mod parity;
 mod quarantine;
 mod report;
+mod run;
 mod schema;
 
 use std::path::PathBuf;
@@ -42,6 +43,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Run(run::Args),
     Init(init::Args),
     Report(report::Args),
     Parity(parity::Args),
@@ -69,6 +71,7 @@ impl Cli {
         let site =
             Site::new(&self.dir.unwrap_or_else(|| ".".into()), Env::current(), self.config.as_deref())?;
         match self.command {
+            Command::Run(args) => args.run(&site),
             Command::Init(args) => args.run(&site),
             Command::Report(args) => args.run(&site),
             Command::Parity(args) => args.run(&site),

@@ -60,6 +60,37 @@ impl Config {
         self.stages.iter().find(|stage| stage.name == name)
     }
 
+    /// Stands for this text in the directory `root` of a worktree.
+    pub fn id(&self, root: &std::path::Path) -> String {
+        let mut hasher = blake3::Hasher::new();
+        hasher.update(root.as_os_str().as_encoded_bytes()).update(b"\0").update(self.source.text.as_bytes());
+        hasher.finalize().to_hex()[..24].to_owned()
+    }
+
+    /// The stages that `stage` lists in `needs`.
+    pub fn needed_by<'a>(&'a self, stage: &'a Stage) -> impl Iterator<Item = &'a Stage> {
+        stage.needs.iter().flat_map(|needs| needs.iter()).filter_map(|name| self.stage(name))
+    }
+
+    /// The stages of the gate that end before `stage` starts, in file order.
+    pub fn before(&self, stage: &Stage) -> impl Iterator<Item = &Stage> {
+        let mut waited = vec![false; self.stages.len()];
+        waited[stage.index] = true;
+        for later in self.stages[..=stage.index].iter().rev() {
+            if waited[later.index] && later.needs.is_none() {
+                self.stages[..later.index]
+                    .iter()
+                    .for_each(|earlier| waited[earlier.index] |= !earlier.manual);
+                break;
+            } else if waited[later.index] {
+                self.needed_by(later).for_each(|needed| waited[needed.index] = true);
+            }
+        }
+        self.stages[..stage.index]
+            .iter()
+            .filter(move |earlier| waited[earlier.index] && earlier.skip.is_none())
+    }
+
     /// The error for a stage that someone named and the gate lacks.
     pub fn no_such_stage(&self, name: &str) -> Error {
         Error::new(format!("there is no stage `{name}`"))

@@ -82,6 +82,12 @@ impl Stage {
         !self.optional && !self.manual && self.skip.is_none()
     }
 
+    /// Its commands, and the text in which a built-in check may name others.
+    pub fn commands(&self) -> Vec<&str> {
+        let options = self.with.is_some() && matches!(self.uses, Some(Name::Smoke | Name::Boot));
+        self.run.iter().chain(options.then_some(&self.definition)).map(String::as_str).collect()
+    }
+
     /// Whether it starts any of the project's own commands, which is what the lease is for.
     pub fn has_commands(&self) -> bool {
         !self.run.is_empty() || matches!(self.uses, Some(Name::Smoke | Name::Boot))

@@ -66,3 +66,17 @@ impl Finding {
         Some(self.line.map_or_else(|| file.clone(), |line| format!("{file}:{line}")))
     }
 }
+
+impl std::fmt::Display for Finding {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let place = self.place().map(|place| place + ": ").unwrap_or_default();
+        write!(
+            f,
+            "{}: {place}{} [{}]",
+            if self.is_error() { "error" } else { "warning" },
+            self.message,
+            self.rule
+        )?;
+        self.remedy.iter().try_for_each(|remedy| write!(f, "\n  fix: {remedy}"))
+    }
+}

@@ -6,6 +6,7 @@ mod finding;
 mod globs;
 mod report;
 mod score;
+mod secrets;
 pub mod text;
 
 pub use error::{Context as ErrorContext, Error, Excerpt, Result};
@@ -14,3 +15,4 @@ pub use finding::{Finding, Severity};
 pub use globs::{Globs, Matcher, NameGlobs};
 pub use report::{Class, LeaseUse, NoVerdict, Outcome, Report, Status, TaskReport, Verdict};
 pub use score::{Deduction, SENSITIVE_FILES, SOURCE_WITHOUT_TEST};
+pub use secrets::Secrets;

@@ -21,9 +21,7 @@ impl Report {
     pub fn conclude(&mut self, doubt: Option<NoVerdict>, has_commands: bool) {
         let failure = self.first_failure();
         let failed = failure.is_some_and(|task| !task.optional);
-        let checked = failure.is_some() || self.tasks.iter().any(|task| task.outcome.status.is_pass());
-        let doubt = doubt.or((!checked).then_some(NoVerdict::NothingChecked));
-        let reviewable = failure.is_some() || self.all_findings().next().is_some() || !has_commands;
+        let reviewable = failure.is_some() || self.all_findings().next().is_some();
         (self.verdict, self.no_verdict) = match doubt {
             Some(stop @ NoVerdict::Interrupted { .. }) => (None, Some(stop)),
             _ if failed => (Some(Verdict::Fail), None),

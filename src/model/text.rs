@@ -79,3 +79,12 @@ pub fn relative(from: &Path, path: &Path) -> PathBuf {
 pub fn dir_name(dir: &Path) -> String {
     if dir.as_os_str().is_empty() { ".".to_owned() } else { dir.to_string_lossy().into_owned() }
 }
+
+/// The places in `text` that name the absolute directory `dir` or lead into it.
+pub fn mentions<'a>(text: &'a [u8], dir: &'a Path) -> impl Iterator<Item = std::ops::Range<usize>> + 'a {
+    let dir = dir.as_os_str().as_encoded_bytes();
+    let continues_the_name =
+        |byte: &u8| byte.is_ascii_alphanumeric() || b"_-.+@~".contains(byte) || !byte.is_ascii();
+    let places = memchr::memmem::find_iter(text, dir).map(|start| start..start + dir.len());
+    places.filter(move |place| !text.get(place.end).is_some_and(continues_the_name))
+}

@@ -1,4 +1,6 @@
 //! Turning the model into text for people and programs.
 
 pub mod formats;
+pub mod progress;
+pub mod summary;
 pub mod terminal;

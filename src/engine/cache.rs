@@ -1,0 +1,147 @@
+//! When a pass is reused, and when one is stored.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::time::{Duration, UNIX_EPOCH};
+
+use super::Options;
+use super::tasks::Task;
+use crate::check::Reused;
+use crate::content::Content;
+use crate::key::{Key, Keyer};
+use crate::model::{Outcome, Result, text};
+use crate::packages::Layout;
+use crate::project::Project;
+use crate::store::{Latest, Packed, Pass, Passes, Record};
+use crate::sys::clock;
+use crate::sys::process::Crew;
+
+pub struct Cache<'a> {
+    project: &'a Project,
+    pub keyer: Keyer<'a>,
+    reuses: bool,
+    pub reused: Reused,
+    /// Ignored inputs that changed under a running task.
+    pub disturbed: BTreeSet<PathBuf>,
+    /// When the oldest of the reused passes was made.
+    pub oldest_ms: Option<u64>,
+}
+
+/// Why a pass cannot be reused.
+pub enum Miss {
+    /// There is none for this key.
+    Unknown,
+    Because(String),
+}
+
+impl<'a> Cache<'a> {
+    /// `None` outside git, and where the run does not judge content.
+    pub fn open(layout: &'a Layout<'a>, options: &Options, probes: Crew) -> Result<Option<Self>> {
+        let project = layout.project;
+        let Some(repo) = project.repo.as_ref().filter(|_| options.judges_content()) else { return Ok(None) };
+        let keyer = Keyer::new(layout, Content::read(repo, &project.store)?, probes);
+        Ok(Some(Self {
+            project,
+            keyer,
+            reuses: !options.no_cache,
+            reused: Reused::default(),
+            disturbed: BTreeSet::new(),
+            oldest_ms: None,
+        }))
+    }
+
+    pub fn look_up(&mut self, task: &Task<'_>, key: &Key) -> Result<Pass, Miss> {
+        let because = |reason: &str| Miss::Because(reason.to_owned());
+        if !self.reuses {
+            return Err(because("--no-cache"));
+        }
+        let Project { store, config, .. } = self.project;
+        let mut passes = Passes::read(&store.passes_file(&key.id))
+            .filter(|passes| passes.parts == key.parts)
+            .ok_or(Miss::Unknown)?
+            .all;
+        passes.retain(|pass| clock::age(pass.at_ms).is_some_and(|age| age <= config.max_age.0));
+        if passes.is_empty() {
+            return Err(Miss::Because(format!(
+                "its pass is older than `max_age` ({})",
+                text::time(config.max_age.0)
+            )));
+        }
+        let latest = Latest::read(&store.latest_file(&task.name))
+            .filter(|latest| latest.key == key.id && latest.worktree == self.worktree());
+        if task.stage.outputs.is_none() && latest.is_none() {
+            return Err(because(
+                "it passed on these inputs, but not as this worktree's latest run; `outputs = []` would let it use that pass",
+            ));
+        }
+        let outputs =
+            self.keyer.outputs(task.stage, &task.dir).map_err(|error| Miss::Because(error.message))?;
+        let digest = self.keyer.digest_of(outputs.iter());
+        let pass = passes
+            .into_iter()
+            .find(|pass| pass.outputs == digest)
+            .ok_or_else(|| because("its outputs are missing or have changed"))?;
+        self.oldest_ms = Some(self.oldest_ms.map_or(pass.at_ms, |oldest| oldest.min(pass.at_ms)));
+        self.reused.files.extend(outputs.keys().cloned());
+        // A file's time may lag the clock by a tick.
+        let moment = |ms: u64| UNIX_EPOCH + Duration::from_millis(ms);
+        self.reused.periods.extend(
+            latest.map(|latest| moment(latest.began_ms.saturating_sub(10))..moment(latest.ended_ms + 1)),
+        );
+        Ok(pass)
+    }
+
+    /// Whatever the task leaves behind from now on, its last pass no longer speaks for it.
+    pub fn before_running(&self, task: &Task<'_>) {
+        _ = std::fs::remove_file(self.project.store.latest_file(&task.name));
+    }
+
+    /// Whether the task's inputs are untouched since `key` was made.
+    pub fn still_holds(&mut self, task: &Task<'_>, key: &Rc<Key>) -> bool {
+        let Ok(now) = self.keyer.key(task.stage, &task.dir) else { return false };
+        let disturbed = key.ignored.iter().filter(|(path, stamp)| now.ignored.get(*path) != Some(stamp));
+        self.disturbed.extend(disturbed.map(|(path, _)| path.clone()));
+        now == *key
+    }
+
+    /// Stores a pass. If it cannot be stored, the task runs again next time.
+    pub fn keep(&mut self, task: &Task<'_>, key: &Key, outcome: &Outcome, began_ms: u64, duration_ms: u64) {
+        const MOST_PER_KEY: usize = 32;
+        let Ok(outputs) = self.keyer.outputs(task.stage, &task.dir) else { return };
+        let (store, snapshot) = (&self.project.store, &self.keyer.content.snapshot);
+        let pass = Pass {
+            at_ms: clock::now_ms(),
+            duration_ms,
+            outputs: self.keyer.digest_of(outputs.iter()),
+            outcome: outcome.clone(),
+        };
+        let latest =
+            Latest { key: key.id.clone(), worktree: self.worktree(), began_ms, ended_ms: pass.at_ms };
+        let file = store.passes_file(&key.id);
+        let mut all = Passes::read(&file).unwrap_or_default().all;
+        all.retain(|other| other.outputs != pass.outputs);
+        all.insert(0, pass);
+        all.truncate(MOST_PER_KEY);
+        let content = snapshot.tree.to_string();
+        if !store.listing_file(&content).exists() {
+            _ = snapshot.write(&store.listing_file(&content));
+        }
+        _ = Passes { parts: key.parts.clone(), content, all }
+            .write(&file)
+            .and_then(|()| latest.write(&store.latest_file(&task.name)));
+    }
+
+    /// A failure on the same inputs shows that the pass was luck.
+    pub fn retract(&self, key: &Key) {
+        _ = std::fs::remove_file(self.project.store.passes_file(&key.id));
+    }
+
+    fn worktree(&self) -> String {
+        let entry = self.project.top().join(".git").symlink_metadata().ok();
+        format!(
+            "{:?}",
+            entry.map(|entry| (std::os::unix::fs::MetadataExt::ino(&entry), entry.created().ok()))
+        )
+    }
+}

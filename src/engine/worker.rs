@@ -1,0 +1,79 @@
+//! What happens on a task's own thread: its commands, and then its built-in check.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use crate::check::{self, Task};
+use crate::model::{Error, Finding, Outcome, Status};
+use crate::sys::process::Exit;
+
+pub fn perform(task: &Task<'_>) -> Outcome {
+    let outcome = catch_unwind(AssertUnwindSafe(|| commands_then_check(task)));
+    outcome.unwrap_or_else(|_| {
+        unchecked(Error::new("gate crashed in this task").help("report this as a bug in gate"))
+    })
+}
+
+fn commands_then_check(task: &Task<'_>) -> Outcome {
+    if let Some(failure) = task.stage.run.iter().find_map(|script| run(task, script).err()) {
+        return *failure;
+    }
+    let exit_code = (!task.stage.run.is_empty()).then_some(0);
+    let outcome = match &task.stage.check {
+        Some(builtin) => check::of(builtin).run(task).unwrap_or_else(unchecked),
+        None => Outcome::new(Status::Passed),
+    };
+    // The commands ran and passed, whatever the check found to do.
+    let status = if outcome.status == Status::Skipped && exit_code.is_some() {
+        Status::Passed
+    } else {
+        outcome.status
+    };
+    Outcome { status, exit_code: outcome.exit_code.or(exit_code), ..outcome }
+}
+
+fn run(task: &Task<'_>, script: &str) -> Result<(), Box<Outcome>> {
+    const NOT_FOUND: i32 = 127;
+    let failed =
+        |reason, summary: String| Box::new(Outcome::new(Status::Failed).reason(reason).summary(summary));
+    let command = task.shell.script(script).map_err(|error| failed("program_not_found", error.message))?;
+    let exit = task.crew.run(command, &mut task.log.clone(), None).map_err(|error| {
+        failed(
+            "could_not_start",
+            format!("cannot start `{}` in {}: {error}", title(script), task.shell.dir.display()),
+        )
+    })?;
+    let missing = (exit == Exit::Code(NOT_FOUND)).then(|| missing_program(&task.log.tail(1000))).flatten();
+    let mut failure = match (exit, missing) {
+        (Exit::Code(0), _) => return Ok(()),
+        (_, Some(name)) => failed("program_not_found", format!("the program `{name}` was not found")),
+        (Exit::WantsTerminal, _) => failed("wants_terminal", format!("`{}` {exit}", title(script))),
+        _ => failed("command_failed", format!("`{}` {exit}", title(script))),
+    };
+    failure.exit_code = exit.code();
+    Err(failure)
+}
+
+/// The name in a shell's "bash: line 1: NAME: command not found".
+fn missing_program(output: &str) -> Option<String> {
+    let line = output.lines().last()?;
+    let start = [": command not found", ": not found", ": No such file or directory"]
+        .iter()
+        .find_map(|end| line.strip_suffix(end))?;
+    start.rsplit(": ").next().map(str::to_owned)
+}
+
+/// Enough of `script` to know it by.
+fn title(script: &str) -> String {
+    const LONGEST: usize = 60;
+    let script = script.trim();
+    let start: String = script.chars().take_while(|&c| c != '\n').take(LONGEST).collect();
+    if start.len() < script.len() { start + "…" } else { start }
+}
+
+fn unchecked(error: Error) -> Outcome {
+    Outcome::of(vec![Finding {
+        remedy: error.help.clone(),
+        ..Finding::error("check-error", error.to_string())
+    }])
+    .reason("check_error")
+}

@@ -1,0 +1,91 @@
+//! Keeping the values of secret variables out of reports.
+
+use std::ffi::OsStr;
+
+use super::Outcome;
+
+/// A variable is secret if one of the words in its name ends in one of these.
+const WORDS: [&str; 13] = [
+    "TOKEN",
+    "SECRET",
+    "SECRETS",
+    "PASSWORD",
+    "PASSWD",
+    "PASSPHRASE",
+    "PASS",
+    "CREDENTIAL",
+    "CREDENTIALS",
+    "KEY",
+    "AUTH",
+    "COOKIE",
+    "DSN",
+];
+/// A shorter value, such as "true", would be found everywhere.
+const SHORTEST: usize = 6;
+
+/// Longest first, so that a secret inside another leaves no rest.
+#[derive(Debug, Default)]
+pub struct Secrets(Vec<String>);
+
+impl Secrets {
+    pub fn among<'a>(variables: impl Iterator<Item = (&'a OsStr, &'a OsStr)>) -> Self {
+        let mut secrets = Vec::new();
+        for (name, value) in
+            variables.map(|(name, value)| (name.to_string_lossy().to_uppercase(), value.to_string_lossy()))
+        {
+            let is_secret_word =
+                |word: &str| word != "BYPASS" && WORDS.iter().any(|secret| word.ends_with(secret));
+            let is_path = value.starts_with('/') && std::path::Path::new(&*value).exists();
+            if (name.split(['_', '-', '.']).any(is_secret_word)
+                || name.ends_with("_PAT")
+                || name.ends_with("_PWD"))
+                && !is_path
+            {
+                secrets.extend(value.lines().map(|line| line.trim().to_owned()));
+            }
+            secrets.extend(password_in_url(&value).map(str::to_owned));
+        }
+        secrets.retain(|secret| secret.len() >= SHORTEST);
+        secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+        Self(secrets)
+    }
+
+    pub fn mask(&self, text: &mut String) {
+        for secret in &self.0 {
+            if text.contains(secret) {
+                *text = text.replace(secret, "***");
+            }
+        }
+    }
+
+    /// The last `bytes` of `text`, masked before it is cut so that no part of a secret is left.
+    pub fn masked_tail(&self, mut text: String, bytes: usize) -> String {
+        self.mask(&mut text);
+        let start = text.ceil_char_boundary(text.len().saturating_sub(bytes));
+        let line = text[start..].trim_end().find('\n').filter(|_| start > 0).map_or(0, |end| end + 1);
+        text.split_off(start + line)
+    }
+
+    pub fn mask_outcome(&self, outcome: &mut Outcome) {
+        let findings = outcome
+            .findings
+            .iter_mut()
+            .flat_map(|finding| finding.remedy.iter_mut().chain([&mut finding.message]));
+        findings.chain(&mut outcome.summary).chain(&mut outcome.notes).for_each(|text| self.mask(text));
+        self.mask_json(&mut outcome.data);
+    }
+
+    fn mask_json(&self, value: &mut serde_json::Value) {
+        match value {
+            serde_json::Value::String(text) => self.mask(text),
+            serde_json::Value::Array(items) => items.iter_mut().for_each(|item| self.mask_json(item)),
+            serde_json::Value::Object(fields) => fields.values_mut().for_each(|field| self.mask_json(field)),
+            _ => {}
+        }
+    }
+}
+
+fn password_in_url(value: &str) -> Option<&str> {
+    let authority = value.split_once("://")?.1.split('/').next()?;
+    Some(authority.rsplit_once('@')?.0.split_once(':')?.1)
+}
