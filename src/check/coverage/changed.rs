@@ -1,0 +1,73 @@
+//! The floor on the lines changed since the base.
+
+use std::collections::{HashMap, HashSet};
+
+use super::{File, table};
+use crate::check::Task;
+use crate::check::changes::roles;
+use crate::config::checks::coverage::Percent;
+use crate::formats::coverage::{LineSet, Measure, Tally};
+use crate::model::{Finding, Matcher, Result, text};
+
+const RULE: &str = "coverage-changed-lines";
+
+pub struct Changed {
+    /// Of the changed lines that the reports measure.
+    pub tally: Tally,
+    pub findings: Vec<Finding>,
+    pub note: Option<String>,
+}
+
+pub fn judge(floor: Percent, task: &Task<'_>, files: &[File], excluded: &Matcher) -> Result<Changed> {
+    let project = task.project;
+    let (placed, unplaced): (Vec<_>, Vec<_>) = files.iter().partition(|file| file.is_in_repository);
+    let placed: HashMap<_, _> = placed.into_iter().map(|file| (&file.path, file)).collect();
+    let unplaced: HashMap<_, _> = unplaced.into_iter().map(|file| (file.path.file_name(), file)).collect();
+    let languages: HashSet<_> = files.iter().map(|file| file.path.extension()).collect();
+
+    let (mut tally, mut findings, mut gaps, mut unreported) = (Tally::default(), vec![], vec![], vec![]);
+    for (path, change) in project.repo()?.changes_on_branch(project.base()?, None)? {
+        let path = project.relative(&project.top().join(path));
+        let written: LineSet = change.edits.into_iter().collect();
+        if written.is_empty() || excluded.matches(&path) {
+            continue;
+        }
+        let unknown = |why: &str| {
+            Finding::error(RULE, format!("its changed lines cannot be judged: {why}")).file(&path)
+        };
+        match placed.get(&path) {
+            Some(file) if file.coverage.is_summary() => findings.push(
+                unknown("the report has only totals").remedy("write a report that lists lines, such as LCOV"),
+            ),
+            Some(file) => {
+                let missed = file.coverage.gaps(Measure::Lines).intersection(&written);
+                let covered = file.coverage.hit.intersection(&written).len();
+                tally = [tally, Tally { covered, total: covered + missed.len() }].into_iter().sum();
+                gaps.extend((!missed.is_empty()).then_some((file, missed)));
+            }
+            None if !path.starts_with(task.dir) => {}
+            None => match unplaced.get(&path.file_name()) {
+                Some(file) => findings.push(
+                    unknown(&format!("the report's `{}` may or may not be this file", file.name)).remedy(
+                        "have the coverage tool write paths from the stage's directory, or `exclude` one",
+                    ),
+                ),
+                None if languages.contains(&path.extension()) && !roles::is_test(&path) => {
+                    unreported.push(path.to_string_lossy().into_owned());
+                }
+                None => {}
+            },
+        }
+    }
+
+    if !floor.is_met(tally.covered, tally.total) {
+        let in_all = format!("changed lines {} in all, below the floor of {floor}", table::share(tally));
+        findings.extend(gaps.into_iter().map(|(file, missed)| {
+            let message = format!("{in_all}; not covered here: {}", table::ranges(&missed));
+            Finding::error(RULE, message).file(&file.name).line(missed.first().map(|line| line as usize))
+        }));
+    }
+    let note = (!unreported.is_empty())
+        .then(|| format!("changed, but not in the report: {}", text::some_of(&unreported)));
+    Ok(Changed { tally, findings, note })
+}
