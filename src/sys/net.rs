@@ -1,1 +1,0 @@
-//! Ports and the processes that listen on them.
