@@ -1,0 +1,107 @@
+//! Teardown: of this run, and of earlier ones that were killed before theirs.
+
+use std::time::Duration;
+
+use super::contract::Contract;
+use super::ledger::{CLEAR, Ledger};
+use super::reason::{Fault, Reason};
+use crate::check::Task;
+use crate::check::server::{Descendants, Server, excerpt};
+use crate::model::{ErrorContext, Result, text};
+use crate::store::quarantine::Unfinished;
+use crate::sys::process::Exit;
+
+/// How many teardowns in a row may fail to make up for a killed run.
+const ATTEMPTS: u32 = 3;
+
+/// Runs the teardown of `run`, which only a second Ctrl-C stops. A failure quarantines the task.
+pub fn tear_down(
+    task: &Task<'_>,
+    contract: &Contract,
+    ledger: &Ledger<'_>,
+    run: &Unfinished,
+    server: Option<&Server>,
+) -> Result<(), Fault> {
+    let crew = task.crew.shielded();
+    let done = if contract.teardown.is_empty() {
+        Ok(())
+    } else {
+        ledger.step(&crew, "teardown", || {
+            let work = || run_commands(task, contract, run);
+            let done = server.map_or_else(work, |server| server.reaped_during(work));
+            done.map_err(|cause| Reason::TeardownFailed.because(cause))
+        })
+    };
+    match done {
+        Ok(()) => ledger.note(run.finish()),
+        // The run stays unfinished, and so the next one begins with a teardown.
+        Err(_) if crew.is_cancelled() => {}
+        Err(fault) => return Err(quarantine(task, contract, ledger, run, fault)),
+    }
+    Ok(())
+}
+
+/// Makes up for the teardown of each killed run. Nothing new may start on top of what one left.
+pub fn recover(task: &Task<'_>, contract: &Contract, ledger: &Ledger<'_>) -> Result<Option<Fault>> {
+    let crew = task.crew.shielded();
+    for mut run in ledger.abandoned_runs()? {
+        task.log.say("an earlier run was killed midway, so its teardown comes first");
+        let done = ledger.step(&crew, "recovery", || {
+            let done = run_commands(task, contract, &run);
+            Descendants::marked(&run.mark()).stop(&crew, || true);
+            done.map_err(|cause| {
+                Reason::RecoveryFailed.because(format!("after a run that was killed, {cause}"))
+            })
+        });
+        let Err(fault) = done else {
+            run.finish().context(|| "cannot record the teardown")?;
+            continue;
+        };
+        run.state.failures += u32::from(!crew.is_cancelled());
+        if run.state.failures >= ATTEMPTS {
+            return Ok(Some(quarantine(task, contract, ledger, &run, fault)));
+        }
+        run.save().context(|| "cannot record the teardown")?;
+        let left = text::count((ATTEMPTS - run.state.failures) as usize, "more failure");
+        return Ok(Some(
+            fault.remedy(format!("repair `teardown` and run again; {left} will quarantine the stage")),
+        ));
+    }
+    Ok(None)
+}
+
+fn run_commands(task: &Task<'_>, contract: &Contract, run: &Unfinished) -> Result<(), String> {
+    let (crew, mut shell, mut log) = (task.crew.shielded(), task.shell.clone(), task.log.clone());
+    shell.env.extend(run.state.variables.iter().cloned());
+    let deadline = crew.now() + contract.step_timeout;
+    contract.teardown.iter().try_for_each(|script| {
+        log.say(format_args!("$ {script}"));
+        let left: Duration = deadline.saturating_sub(crew.now());
+        let exit = shell
+            .script(script)
+            .and_then(|it| crew.run(it, &mut log, Some(left)).context(|| "cannot start it"));
+        let how = match exit {
+            Ok(exit) if exit.is_success() => return Ok(()),
+            Ok(Exit::TimedOut) => format!("did not end within {}", text::time(contract.step_timeout)),
+            Ok(exit) => exit.to_string(),
+            Err(error) => format!("failed: {error}"),
+        };
+        Err(format!("the teardown `{}` {how}", excerpt(script)))
+    })
+}
+
+fn quarantine(
+    task: &Task<'_>,
+    contract: &Contract,
+    ledger: &Ledger<'_>,
+    run: &Unfinished,
+    mut fault: Fault,
+) -> Fault {
+    let tail = task.log.tail(2000);
+    let since_teardown =
+        contract.teardown.iter().find_map(|script| tail.rsplit_once(&format!("$ {script}\n")));
+    let output = since_teardown.map_or(&*tail, |(_, output)| output).to_owned();
+    ledger.quarantine(run, &fault.finding.message, &contract.teardown, output);
+    fault.finding.message += ", so the stage is now quarantined";
+    fault.remedy(CLEAR)
+}
