@@ -6,8 +6,8 @@ use std::sync::OnceLock;
 
 use crate::config::{self, Config, Stage};
 use crate::git::{Base, Repo, split_nul};
-use crate::model::{Error, ErrorContext, Globs, Result, text};
-use crate::store::Store;
+use crate::model::{Error, ErrorContext, Globs, Result, Secrets, text};
+use crate::store::{Receipt, Store};
 use crate::sys::env::Env;
 use crate::sys::fs::read_text;
 use crate::sys::process::Shell;
@@ -40,6 +40,13 @@ impl Site {
         self.named_config
             .clone()
             .or_else(|| config::find(&self.dir, self.repo.as_ref().map(|repo| repo.top.as_path())))
+    }
+
+    /// The path of `gate.toml` from the top of the worktree, whether or not it is there.
+    pub fn config_in_worktree(&self) -> Result<PathBuf> {
+        let file = self.config_file().map(|file| text::normal(&file));
+        let inside = file.as_deref().and_then(|file| file.strip_prefix(&self.repo.as_ref()?.top).ok());
+        self.repo().map(|_| inside.unwrap_or(Path::new(config::FILE_NAME)).to_owned())
     }
 
     pub fn project(&self) -> Result<Project> {
@@ -129,6 +136,28 @@ impl Project {
     /// Stands for the gate's text and its place in the worktree.
     pub fn config_id(&self) -> String {
         self.config.id(self.root_in_worktree())
+    }
+
+    /// The receipt of this gate for the content with that tree id, unless it is too old.
+    pub fn receipt(&self, content: &str) -> Option<Receipt> {
+        self.store.receipt(content, &self.config_id(), self.config.max_age.0)
+    }
+
+    /// The secrets among the variables that any stage gets.
+    pub fn secrets(&self) -> Secrets {
+        let declared = self
+            .config
+            .stages
+            .iter()
+            .map(|stage| &stage.env)
+            .chain([&self.config.env])
+            .flat_map(|env| &env.0);
+        Secrets::among(self.env.iter().chain(declared.map(|(name, value)| (name.as_ref(), value.as_ref()))))
+    }
+
+    /// Sets the base, instead of finding it here.
+    pub fn settle_base(&mut self, base: Option<Base>) {
+        self.base = OnceLock::from(Ok(base));
     }
 
     /// The absolute `path` as findings name it: relative to the root.

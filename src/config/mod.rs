@@ -60,6 +60,14 @@ impl Config {
         self.stages.iter().find(|stage| stage.name == name)
     }
 
+    /// A gate whose one stage is this one's `setup`, if it has any.
+    pub fn setup_gate(&self) -> Option<Self> {
+        let mut stage =
+            Self::parse("", "[[stage]]\nname = 'setup'\nrun = 'setup'\nhistory = true").ok()?.stages.pop()?;
+        stage.run = self.setup.clone();
+        (!self.setup.is_empty()).then(|| Self { stages: vec![stage], ..self.clone() })
+    }
+
     /// Stands for this text in the directory `root` of a worktree.
     pub fn id(&self, root: &std::path::Path) -> String {
         let mut hasher = blake3::Hasher::new();

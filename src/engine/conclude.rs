@@ -73,15 +73,8 @@ impl Run<'_, '_> {
     }
 
     fn report(&mut self, added: &[String]) -> Report {
-        let mut findings = Vec::new();
-        if let Some(first) = added.first() {
-            let message = format!("{} appeared during the run, so there is no receipt", text::some_of(added));
-            findings.push(
-                Finding::warning("new-file", message)
-                    .file(first)
-                    .remedy("add what the stages write to .gitignore"),
-            );
-        }
+        let mut findings = self.options.findings.clone();
+        findings.extend(Finding::new_files(added));
         if self.reports.iter().all(|task| task.outcome.status == Status::Skipped)
             && self.options.judges_content()
         {

@@ -3,6 +3,7 @@
 mod cache;
 mod conclude;
 mod dry_run;
+mod fresh;
 mod run;
 mod session;
 mod tasks;
@@ -25,6 +26,8 @@ pub struct Options {
     pub narrowed_by: Vec<String>,
     /// What to put after `gate run` to repeat the run in the same place, without stage names.
     pub rerun_with: Vec<String>,
+    /// What was found about the run before it began. Any of it costs the receipt.
+    pub findings: Vec<crate::model::Finding>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]

@@ -11,6 +11,7 @@ use super::cache::Cache;
 use super::session::{Message, Session};
 use super::tasks::Work;
 use super::{Mode, Options, worker};
+use crate::checkout::Checkout;
 use crate::config::checks::Name;
 use crate::content::Snapshot;
 use crate::key::Key;
@@ -80,23 +81,15 @@ impl Running {
 impl<'a, 'o> Run<'a, 'o> {
     pub fn new(session: &'a mut Session<'o>, layout: &'a Layout<'a>, options: &'a Options) -> Result<Self> {
         let project = layout.project;
+        Checkout::sweep(&project.store);
         let history = project.store.history();
         let work = Work::new(layout, options, &history)?;
         let cache = Cache::open(layout, options, session.probes.clone())?;
-        let declared = project
-            .config
-            .stages
-            .iter()
-            .map(|stage| &stage.env)
-            .chain([&project.config.env])
-            .flat_map(|env| &env.0);
         Ok(Self {
             baseline: cache.as_ref().map(|cache| Rc::clone(&cache.keyer.content.snapshot)),
             reports: work.tasks.iter().map(super::tasks::Task::report).collect(),
             scheduler: Scheduler::new(work.plan.clone().into(), options.keep_going),
-            secrets: Secrets::among(
-                project.env.iter().chain(declared.map(|(name, value)| (name.as_ref(), value.as_ref()))),
-            ),
+            secrets: project.secrets(),
             logs: project.store.logs().join(&crate::sys::token()[..8]),
             work,
             session,

@@ -3,6 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use crate::check::{self, Task};
+use crate::model::text::title;
 use crate::model::{Error, Finding, Outcome, Status};
 use crate::sys::process::Exit;
 
@@ -60,14 +61,6 @@ fn missing_program(output: &str) -> Option<String> {
         .iter()
         .find_map(|end| line.strip_suffix(end))?;
     start.rsplit(": ").next().map(str::to_owned)
-}
-
-/// Enough of `script` to know it by.
-fn title(script: &str) -> String {
-    const LONGEST: usize = 60;
-    let script = script.trim();
-    let start: String = script.chars().take_while(|&c| c != '\n').take(LONGEST).collect();
-    if start.len() < script.len() { start + "…" } else { start }
 }
 
 fn unchecked(error: Error) -> Outcome {

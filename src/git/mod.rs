@@ -4,6 +4,7 @@ mod base;
 mod call;
 pub mod diff;
 pub mod log;
+mod objects;
 mod oid;
 pub mod worktree;
 
@@ -13,6 +14,7 @@ use std::path::{Path, PathBuf};
 
 pub use base::Base;
 pub use call::{Call, split_nul};
+pub use objects::CommitFile;
 pub use oid::Oid;
 
 use crate::model::{Result, text};

@@ -38,6 +38,17 @@ impl Finding {
         Self { severity: Severity::Warning, ..Self::error(rule, message) }
     }
 
+    /// The warning that `files` appeared during a run, if any did.
+    pub fn new_files(files: &[String]) -> Option<Self> {
+        let message =
+            format!("{} appeared during the run, so there is no receipt", super::text::some_of(files));
+        Some(
+            Self::warning("new-file", message)
+                .file(files.first()?)
+                .remedy("add what the stages write to .gitignore"),
+        )
+    }
+
     #[must_use]
     pub fn file(mut self, file: impl AsRef<Path>) -> Self {
         self.file = Some(file.as_ref().to_string_lossy().into_owned());

@@ -88,3 +88,15 @@ pub fn mentions<'a>(text: &'a [u8], dir: &'a Path) -> impl Iterator<Item = std::
     let places = memchr::memmem::find_iter(text, dir).map(|start| start..start + dir.len());
     places.filter(move |place| !text.get(place.end).is_some_and(continues_the_name))
 }
+
+pub fn size(bytes: u64) -> String {
+    indicatif::HumanBytes(bytes).to_string()
+}
+
+/// Enough of `script` to know it by.
+pub fn title(script: &str) -> String {
+    const LONGEST: usize = 60;
+    let script = script.trim();
+    let start: String = script.chars().take_while(|&c| c != '\n').take(LONGEST).collect();
+    if start.len() < script.len() { start + "…" } else { start }
+}

@@ -60,6 +60,11 @@ impl Store {
         Self { dir, worktree: top.to_owned(), checkout: local.join("checkout"), local }
     }
 
+    /// Holds a marker for each fresh checkout that exists.
+    pub fn checkouts(&self) -> PathBuf {
+        self.dir.join("checkouts")
+    }
+
     /// For files that are of use for moments only.
     pub fn scratch(&self) -> PathBuf {
         self.dir.join(SCRATCH)

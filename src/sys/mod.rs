@@ -42,3 +42,8 @@ pub fn platform() -> String {
     let system = rustix::system::uname();
     [system.sysname(), system.release(), system.machine()].map(|part| part.to_string_lossy()).join(" ")
 }
+
+/// Whether this process has a controlling terminal, whatever its streams are.
+pub fn has_terminal() -> bool {
+    std::fs::File::open("/dev/tty").is_ok()
+}

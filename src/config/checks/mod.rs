@@ -5,6 +5,7 @@ pub mod changes;
 pub mod coverage;
 pub mod dco;
 pub mod guards;
+pub mod install_fresh;
 pub mod smoke;
 
 use schemars::JsonSchema;
@@ -29,7 +30,7 @@ pub enum Name {
 }
 
 impl Name {
-    pub(super) fn reads_history(self) -> bool {
+    pub fn reads_history(self) -> bool {
         matches!(self, Self::Dco | Self::Changes)
     }
 }
@@ -46,7 +47,7 @@ pub struct NoOptions {}
 
 #[derive(Debug, Clone)]
 pub enum Builtin {
-    InstallFresh,
+    InstallFresh(install_fresh::Options),
     Dco(dco::Options),
     Guards(Box<guards::Options>),
     Parity,
@@ -59,7 +60,7 @@ pub enum Builtin {
 impl Builtin {
     pub(super) fn read(name: Name, source: &Source, with: Spanned<DeValue<'_>>) -> Result<Self> {
         match name {
-            Name::InstallFresh => source.typed(with).map(|NoOptions {}| Self::InstallFresh),
+            Name::InstallFresh => source.typed(with).map(Self::InstallFresh),
             Name::Dco => source.typed(with).map(Self::Dco),
             Name::Guards => source.typed(with).map(Self::Guards),
             Name::Parity => source.typed(with).map(|NoOptions {}| Self::Parity),

@@ -112,6 +112,20 @@ impl Child {
         self.gone = true;
     }
 
+    /// Ends what the command, which has ended, left running.
+    pub fn wind_up(mut self) {
+        self.clear_up(&mut Vec::new());
+    }
+
+    fn clear_up(&mut self, outputs: &mut Outputs<'_>) {
+        if self.crew.is_cancelled() {
+            // The group has had its signal, and whoever cancelled it kills it when the grace is over.
+            self.vanishes_within(GRACE, outputs);
+        } else if !self.vanishes_within(LINGER, outputs) {
+            self.end(LINGER, outputs);
+        }
+    }
+
     /// Copies output until the command ends, and then ends the rest of its group.
     pub(super) fn finish(mut self, mut outputs: Outputs<'_>, timeout: Option<Duration>) -> Exit {
         let deadline = timeout.map(|timeout| self.crew.now() + timeout);
@@ -131,9 +145,7 @@ impl Child {
         match exit {
             Exit::TimedOut => _ = self.end(GRACE, &mut outputs),
             Exit::WantsTerminal => _ = self.end(LINGER, &mut outputs),
-            // The group has had its signal, and whoever cancelled it kills it when the grace is over.
-            _ if self.crew.is_cancelled() => _ = self.vanishes_within(GRACE, &mut outputs),
-            _ => _ = self.vanishes_within(LINGER, &mut outputs) || self.end(LINGER, &mut outputs),
+            _ => self.clear_up(&mut outputs),
         }
         copy(&mut outputs, Duration::ZERO);
         outputs.into_iter().for_each(|(pipe, _)| discard(pipe));
@@ -160,7 +172,8 @@ impl Child {
         self.exit
     }
 
-    fn reap(&mut self) -> bool {
+    /// Collects the command itself if it has ended, so that others no longer see it as alive.
+    pub fn reap(&mut self) -> bool {
         self.poll();
         let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG;
         self.reaped = self.reaped || !matches!(waitid(WaitId::Pid(self.pid), options), Ok(None));

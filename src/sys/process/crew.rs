@@ -60,6 +60,11 @@ impl Crew {
         self.stop(ABANDONED, Signal::KILL);
     }
 
+    /// Kills whatever the run started that is in none of its groups.
+    pub fn kill_strays(&self) {
+        self.supervisor.family.kill(&[]);
+    }
+
     fn stop(&self, level: u8, signal: Signal) {
         let state = lock(&self.supervisor.state);
         self.stopped.fetch_max(level, Ordering::SeqCst);
@@ -67,8 +72,14 @@ impl Crew {
             state.members.iter().filter(|m| m.crew == self.id() && (level == ABANDONED || !m.shielded))
         {
             // A run that lost the lease may not go on even to clean up.
-            send(member.target, if state.is_paused() { Signal::KILL } else { signal });
-            send(member.target, Signal::CONT);
+            for signal in [if state.is_paused() { Signal::KILL } else { signal }, Signal::CONT] {
+                // A command in the foreground has no group by which to reach its children.
+                _ = if member.target < 0 {
+                    send(member.target, signal)
+                } else {
+                    self.supervisor.family.signal(&[member.target], signal)
+                };
+            }
         }
         self.supervisor.changed.notify_all();
     }

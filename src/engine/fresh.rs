@@ -1,0 +1,56 @@
+//! Judging a commit in a fresh checkout.
+
+use super::{Mode, Options, Session};
+use crate::checkout::{Checkout, Gate};
+use crate::content::{Change, Content, as_path};
+use crate::model::{Finding, NoVerdict, Report, Result};
+
+impl Session<'_> {
+    /// Runs the gate's `setup` in `checkout`, and then its stages.
+    pub fn run_in(&mut self, checkout: &Checkout, gate: &Gate, options: &Options) -> Result<Report> {
+        let mode = if options.mode == Mode::History { Mode::History } else { Mode::Checkout };
+        let options = Options { mode, ..options.clone() };
+        let project = checkout.project(gate);
+        let Some(setup) = gate.config.setup_gate() else {
+            return self.run(|| Ok(checkout.project(gate)), &options);
+        };
+        crate::plan::select(&gate.config, &options.stages)?;
+
+        let mut content = Content::read(&checkout.repo, &project.store)?;
+        let committed = content.snapshot.clone();
+        let setup = Gate { config: setup, ..gate.clone() };
+        let setup_options = Options {
+            mode: if mode == Mode::History { mode } else { Mode::Setup },
+            stages: Vec::new(),
+            ..options.clone()
+        };
+        let mut report = self.run(|| Ok(checkout.project(&setup)), &setup_options)?;
+        if !report.is_green() {
+            return Ok(report);
+        }
+        content.expire();
+        let prepared = content.refresh()?;
+        let named = |wanted: &[Change]| -> Vec<String> {
+            // Checking a submodule out leaves its entry as it was.
+            let is_same = |file: &crate::content::File| {
+                committed.file(&file.path).is_some_and(|old| old.hollow && old.id == file.id)
+            };
+            let changes = prepared
+                .changes(&committed)
+                .filter(|(file, change)| wanted.contains(change) && !is_same(file));
+            changes
+                .map(|(file, _)| {
+                    project.relative(&checkout.repo.top.join(as_path(&file.path))).display().to_string()
+                })
+                .collect()
+        };
+        let (edited, added) = (named(&[Change::Edited, Change::Removed]), named(&[Change::Added]));
+        if !edited.is_empty() {
+            self.release_lease();
+            report.conclude(Some(NoVerdict::ContentChanged { files: edited }), true);
+            return Ok(report);
+        }
+        let findings = Finding::new_files(&added).into_iter().collect();
+        self.run(|| Ok(checkout.project(gate)), &Options { findings, ..options })
+    }
+}
