@@ -1,12 +1,14 @@
 //! gate runs a project's checks before each push. `ARCHITECTURE.md` is the map of these modules.
 
 mod check;
+mod checkout;
 mod cli;
 mod config;
 mod content;
 mod engine;
 mod formats;
 mod git;
+mod hook;
 mod init;
 mod key;
 mod lease;
@@ -18,6 +20,7 @@ mod reach;
 mod report;
 mod store;
 mod sys;
+mod verify;
 mod workspace;
 
 pub use check::parity::api::*;

@@ -1,5 +1,6 @@
 //! The integration tests: one binary, with a module per feature.
 
+mod agent;
 mod boot;
 mod changes;
 mod coverage;
@@ -12,3 +13,4 @@ mod parity;
 mod reports;
 mod smoke;
 mod support;
+mod verify;

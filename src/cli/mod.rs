@@ -1,13 +1,24 @@
 //! The command line: arguments in, an exit code out. Each command has a file.
 
+mod agent;
 mod audit;
+mod clean;
+mod completions;
+mod detached;
+mod doctor;
 mod exit;
+mod hook;
 mod init;
+mod lease;
+mod list;
+mod log;
 mod parity;
 mod quarantine;
 mod report;
 mod run;
 mod schema;
+mod status;
+mod verify;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -44,11 +55,23 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Run(run::Args),
+    Wait(detached::Wait),
+    Cancel(detached::Cancel),
     Init(init::Args),
+    List(list::Args),
+    Status(status::Args),
+    Log(log::Args),
     Report(report::Args),
     Parity(parity::Args),
+    Hook(hook::Args),
+    Verify(verify::Args),
+    Lease(lease::Args),
+    Queue(lease::Queue),
     Quarantine(quarantine::Args),
     Audit(audit::Args),
+    Doctor(doctor::Args),
+    Clean(clean::Args),
+    Completions(completions::Args),
     Schema(schema::Args),
 }
 
@@ -58,6 +81,7 @@ pub fn main() -> ExitCode {
         return watchdog::serve(std::env::args().skip(2))
             .map_or(ExitCode::from(exit::ERROR), |()| ExitCode::SUCCESS);
     }
+    completions::answer_the_shell();
     let cli = Cli::parse();
     terminal::set_color(cli.color);
     ExitCode::from(cli.run().unwrap_or_else(|error| {
@@ -68,15 +92,35 @@ pub fn main() -> ExitCode {
 
 impl Cli {
     fn run(self) -> Result<u8> {
-        let site =
-            Site::new(&self.dir.unwrap_or_else(|| ".".into()), Env::current(), self.config.as_deref())?;
+        let site = match Site::new(
+            &self.dir.unwrap_or_else(|| ".".into()),
+            Env::current(),
+            self.config.as_deref(),
+        ) {
+            Err(error) if matches!(&self.command, Command::Hook(hook) if hook.is_agent()) => {
+                return Ok(agent::answer(Err(error)));
+            }
+            site => site?,
+        };
         match self.command {
             Command::Run(args) => args.run(&site),
+            Command::Wait(args) => args.run(&site),
+            Command::Cancel(args) => args.run(&site),
             Command::Init(args) => args.run(&site),
+            Command::List(args) => args.run(&site),
+            Command::Status(args) => args.run(&site),
+            Command::Log(args) => args.run(&site),
             Command::Report(args) => args.run(&site),
             Command::Parity(args) => args.run(&site),
+            Command::Hook(args) => args.run(&site),
+            Command::Verify(args) => args.run(&site),
+            Command::Lease(args) => args.run(&site),
+            Command::Queue(args) => args.run(&site),
             Command::Quarantine(args) => args.run(&site),
             Command::Audit(args) => args.run(&site),
+            Command::Doctor(args) => args.run(&site),
+            Command::Clean(args) => args.run(&site),
+            Command::Completions(args) => args.run(),
             Command::Schema(args) => args.run(&site),
         }
     }

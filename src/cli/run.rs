@@ -3,9 +3,12 @@
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
+use super::detached::{self, Announcing, Detached};
 use super::exit;
-use crate::engine::{self, Forecast, Options, Session};
-use crate::model::{Result, Status};
+use crate::checkout::{Checkout, Gate};
+use crate::engine::{self, Forecast, Mode, Options, Session};
+use crate::lease::Settings;
+use crate::model::{Report, Result, Status};
 use crate::project::{Project, Site};
 use crate::report::progress::Progress;
 use crate::report::summary;
@@ -15,7 +18,7 @@ use crate::report::terminal::{DIM, GOOD, HINT, Stream, WARN, inert, paint};
 #[derive(clap::Args)]
 pub struct Args {
     /// Run only these stages, and those that they list in `needs`
-    #[arg(value_name = "STAGE")]
+    #[arg(value_name = "STAGE", add = super::completions::stage_names())]
     stages: Vec<String>,
     /// Print the report as JSON, and everything else to stderr
     #[arg(long)]
@@ -35,12 +38,20 @@ pub struct Args {
     /// Compare the branch with REV
     #[arg(long, value_name = "REV")]
     base: Option<String>,
+    /// Judge the commit REV in a fresh checkout, instead of the worktree
+    #[arg(long, value_name = "REV")]
+    rev: Option<String>,
     /// Run up to N tasks at once
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
     /// Give up, with exit code 75, after waiting this long for the lease
     #[arg(long, value_name = "DURATION", default_value = "45m", value_parser = humantime::parse_duration)]
     lease_wait: Duration,
+    /// Return at once, and go on in the background; `gate wait` follows the run
+    #[arg(long, conflicts_with = "dry_run")]
+    detach: bool,
+    #[arg(long = detached::FLAG, hide = true)]
+    is_detached: bool,
     /// Exit with 3 on REVIEW_REQUIRED
     #[arg(long)]
     fail_on_review: bool,
@@ -48,21 +59,76 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, site: &Site) -> Result<u8> {
-        let options = self.options(site);
         if self.dry_run {
-            self.print_forecast(&engine::forecast(&self.project(site)?, &options)?);
+            self.print_forecast(&self.forecast(site)?);
             return Ok(exit::OK);
         }
-        let stream = if self.json { Stream::Err } else { Stream::Out };
-        let mut progress = Progress::new(stream, self.verbose);
-        let report =
-            Session::new(&site.env, self.lease_wait, &mut progress)?.run(|| self.project(site), &options)?;
-        drop(progress);
-        stream.line(summary::ending(&report));
+        if self.detach {
+            return self.detach(site);
+        }
+        if self.is_detached {
+            Detached::leave_session();
+            let report = self.judge(site, Stream::Err);
+            let code = report.as_ref().map_or(exit::ERROR, |report| exit::of(report, self.fail_on_review));
+            Detached::at(site).end(code, report.as_ref().ok().cloned());
+            return report.map(|_| code);
+        }
+        let report = self.judge(site, if self.json { Stream::Err } else { Stream::Out })?;
         if self.json {
             Stream::Out.json(&report);
         }
         Ok(exit::of(&report, self.fail_on_review))
+    }
+
+    fn judge(&self, site: &Site, stream: Stream) -> Result<Report> {
+        let options = self.options(site);
+        let mut observer = Announcing(Progress::new(stream, self.verbose), self.is_detached);
+        let report = {
+            let mut session = Session::new(&site.env, self.lease_wait, &mut observer)?;
+            match self.checkout(site)? {
+                Some((checkout, gate)) => session.run_in(&checkout, &gate, &options)?,
+                None => session.run(|| self.project(site), &options)?,
+            }
+        };
+        drop(observer);
+        stream.line(summary::ending(&report));
+        Ok(report)
+    }
+
+    fn forecast(&self, site: &Site) -> Result<Vec<Forecast>> {
+        match self.checkout(site)? {
+            Some((checkout, gate)) => engine::forecast(
+                &checkout.project(&gate),
+                &Options { mode: Mode::Checkout, ..self.options(site) },
+            ),
+            None => engine::forecast(&self.project(site)?, &self.options(site)),
+        }
+    }
+
+    fn detach(&self, site: &Site) -> Result<u8> {
+        // Bad input is for the caller to hear of.
+        Settings::from_env(&site.env)?;
+        match &self.rev {
+            Some(rev) => Gate::for_rev(site, rev).map(drop)?,
+            None => engine::check(&self.project(site)?, &self.options(site))?,
+        }
+        let pid = Detached::at(site).start()?;
+        if self.json {
+            Stream::Out.json(
+                &serde_json::json!({ "schema_version": 1, "verdict": null, "running": true, "pid": pid }),
+            );
+        } else {
+            Stream::Out.line(format_args!("The gate is running as pid {pid}, with no verdict yet. `gate wait` follows it, and `gate cancel` stops it."));
+        }
+        Ok(exit::OK)
+    }
+
+    /// For `--rev`: the commit, checked out, and its gate.
+    fn checkout(&self, site: &Site) -> Result<Option<(Checkout, Gate)>> {
+        let Some(rev) = &self.rev else { return Ok(None) };
+        let (commit, gate) = Gate::for_rev(site, rev)?;
+        let gate = gate.with_base(site.repo()?, self.base.as_deref())?;
+        Ok(Some((Checkout::new(site.repo()?, &site.env, &commit.commit)?, gate)))
     }
 
     fn project(&self, site: &Site) -> Result<Project> {
@@ -82,12 +148,13 @@ impl Args {
         let elsewhere = std::env::current_dir()
             .is_ok_and(|here| here != site.dir)
             .then(|| ["-C".to_owned(), site.dir.display().to_string()]);
+        let rev = self.rev.clone().map(|rev| ["--rev".to_owned(), rev]);
         Options {
             stages: self.stages.clone(),
             jobs: self.jobs.map(usize::from),
             keep_going: self.keep_going,
             no_cache: self.no_cache,
-            rerun_with: elsewhere.into_iter().flatten().chain(narrowed_by.clone()).collect(),
+            rerun_with: elsewhere.into_iter().chain(rev).flatten().chain(narrowed_by.clone()).collect(),
             narrowed_by,
             ..Options::default()
         }

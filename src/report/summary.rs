@@ -164,3 +164,12 @@ fn advice(cause: &NoVerdict) -> Option<&'static str> {
         NoVerdict::Interrupted { .. } | NoVerdict::Error { .. } => None,
     }
 }
+
+/// A receipt's verdict and age.
+pub fn receipt(verdict: Verdict, at_ms: u64) -> String {
+    let age = crate::sys::clock::age(at_ms).unwrap_or_default();
+    format!(
+        "{verdict}, {}",
+        if age.as_secs() < 10 { "just now".to_owned() } else { format!("{} ago", text::time(age)) }
+    )
+}

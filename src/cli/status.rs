@@ -1,0 +1,68 @@
+//! `gate status`.
+
+use super::exit;
+use crate::checkout::Gate;
+use crate::content::Content;
+use crate::model::{Result, text};
+use crate::project::Site;
+use crate::report::summary::{self, row};
+use crate::report::terminal::{GOOD, Stream, WARN, inert, paint};
+use crate::sys::clock;
+
+/// Say whether the worktree's content, or a commit, has a receipt: exit 0 if so, else 1
+#[derive(clap::Args)]
+pub struct Args {
+    /// A commit to look up, instead of the worktree
+    rev: Option<String>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    pub fn run(self, site: &Site) -> Result<u8> {
+        let (content, receipt) = if let Some(rev) = &self.rev {
+            let (commit, gate) = Gate::for_rev(site, rev)?;
+            let receipt = site.store().receipt(&commit.tree, &gate.id(), gate.config.max_age.0);
+            (commit.tree, receipt)
+        } else {
+            let project = site.project()?;
+            let content = Content::read(project.repo()?, &project.store)?.snapshot.tree.to_string();
+            let receipt = project.receipt(&content);
+            (content, receipt)
+        };
+        let subject = self.rev.as_deref().map_or("This content".to_owned(), inert);
+        match &receipt {
+            _ if self.json => Stream::Out.json(&serde_json::json!({
+                "receipt": receipt.is_some(),
+                "content": content,
+                "verdict": receipt.as_ref().map(|receipt| receipt.verdict),
+                "score": receipt.as_ref().map(|receipt| receipt.score),
+                "checked_at": receipt.as_ref().map(|receipt| clock::timestamp(receipt.at_ms)),
+                "warnings": receipt.as_ref().map_or(&[][..], |receipt| &receipt.warnings),
+            })),
+            Some(receipt) => {
+                Stream::Out.line(format_args!(
+                    "{subject} has a receipt: {}",
+                    paint(GOOD, summary::receipt(receipt.verdict, receipt.at_ms))
+                ));
+                receipt
+                    .warnings
+                    .iter()
+                    .for_each(|warning| Stream::Out.line(row(WARN, "warning", inert(warning))));
+            }
+            None => {
+                let rev = self
+                    .rev
+                    .as_deref()
+                    .map(|rev| format!(" --rev {}", inert(&text::quoted(rev))))
+                    .unwrap_or_default();
+                Stream::Out.line(format_args!(
+                    "{subject} has {}. `gate run{rev}` checks it.",
+                    paint(WARN, "no receipt")
+                ));
+            }
+        }
+        Ok(exit::ok_if(receipt.is_some()))
+    }
+}

@@ -1,0 +1,1 @@
+//! Judging several branches in fresh checkouts.
