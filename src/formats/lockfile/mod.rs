@@ -1,5 +1,12 @@
 //! Package managers' lockfiles.
 
+pub mod npm;
+pub mod pnp;
+pub mod pnpm;
+pub mod range;
+pub mod uv;
+pub mod yarn;
+
 use super::yaml;
 use crate::model::text;
 
