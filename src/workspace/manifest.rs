@@ -90,6 +90,14 @@ impl<T: DeserializeOwned> Manifest<T> {
         Self::read(file, |text| Ok(serde_json::from_str(text)?))
     }
 
+    /// JSON that may have comments and trailing commas, or be empty.
+    pub fn jsonc(file: PathBuf) -> Result<Option<Self>, Unreadable> {
+        Self::read(file, |text| match plain_json(text) {
+            json if json.trim_ascii().is_empty() => Ok(serde_json::from_str("{}")?),
+            json => Ok(serde_json::from_slice(&json)?),
+        })
+    }
+
     pub fn toml(file: PathBuf) -> Result<Option<Self>, Unreadable> {
         Self::read(file, |text| toml::from_str(text).map_err(|error| Malformed::toml(text, &error)))
     }
@@ -128,4 +136,38 @@ fn toml_offset(text: &str, keys: &[&str]) -> usize {
     let Some(value) = document.get_ref().get(*first) else { return 0 };
     let reached = rest.iter().try_fold(value, |value, key| value.get_ref().get(*key).ok_or(value));
     reached.unwrap_or_else(|nearest| nearest).span().start
+}
+
+/// `text` with spaces for its comments and trailing commas.
+fn plain_json(text: &str) -> Vec<u8> {
+    let mut json = text.as_bytes().to_vec();
+    let (mut at, mut comma) = (0, None);
+    while let Some(&byte) = json.get(at) {
+        let closer = match (byte, json.get(at + 1)) {
+            (b'/', Some(b'/')) => Some("\n"),
+            (b'/', Some(b'*')) => Some("*/"),
+            _ => None,
+        };
+        if let Some(closer) = closer {
+            let end = text[at + 2..].find(closer).map_or(text.len(), |length| at + 2 + length + closer.len());
+            json[at..end].iter_mut().filter(|byte| **byte != b'\n').for_each(|byte| *byte = b' ');
+            at = end;
+            continue;
+        }
+        match (byte, comma) {
+            (b'"', _) => {
+                at += 1;
+                while json.get(at).is_some_and(|byte| *byte != b'"') {
+                    at += if json[at] == b'\\' { 2 } else { 1 };
+                }
+            }
+            (b'}' | b']', Some(comma)) => json[comma] = b' ',
+            _ => {}
+        }
+        if !byte.is_ascii_whitespace() {
+            comma = (byte == b',').then_some(at);
+        }
+        at += 1;
+    }
+    json
 }

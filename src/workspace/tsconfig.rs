@@ -91,47 +91,9 @@ impl Links {
 
     fn read(&mut self, file: &Path) -> Result<&Tsconfig, Unreadable> {
         if !self.0.contains_key(file) {
-            let parse = |text: &str| match plain_json(text) {
-                json if json.trim_ascii().is_empty() => Ok(Tsconfig::default()),
-                json => Ok(serde_json::from_slice(&json)?),
-            };
-            let config = Manifest::read(file.to_owned(), parse)?.map(|config| config.value);
+            let config = Manifest::jsonc(file.to_owned())?.map(|config| config.value);
             self.0.insert(file.to_owned(), config.unwrap_or_default());
         }
         Ok(&self.0[file])
     }
-}
-
-/// `text` with spaces for its comments and trailing commas.
-fn plain_json(text: &str) -> Vec<u8> {
-    let mut json = text.as_bytes().to_vec();
-    let (mut at, mut comma) = (0, None);
-    while let Some(&byte) = json.get(at) {
-        let closer = match (byte, json.get(at + 1)) {
-            (b'/', Some(b'/')) => Some("\n"),
-            (b'/', Some(b'*')) => Some("*/"),
-            _ => None,
-        };
-        if let Some(closer) = closer {
-            let end = text[at + 2..].find(closer).map_or(text.len(), |length| at + 2 + length + closer.len());
-            json[at..end].fill(b' ');
-            at = end;
-            continue;
-        }
-        match (byte, comma) {
-            (b'"', _) => {
-                at += 1;
-                while json.get(at).is_some_and(|byte| *byte != b'"') {
-                    at += if json[at] == b'\\' { 2 } else { 1 };
-                }
-            }
-            (b'}' | b']', Some(comma)) => json[comma] = b' ',
-            _ => {}
-        }
-        if !byte.is_ascii_whitespace() {
-            comma = (byte == b',').then_some(at);
-        }
-        at += 1;
-    }
-    json
 }
