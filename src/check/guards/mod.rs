@@ -1,11 +1,85 @@
-//! `uses = "guards"`.
+//! `uses = "guards"`: rules about the repository itself, each of which applies only where its subject exists.
 
+mod action_pins;
+mod arguments;
+mod ci;
+mod dep_lockstep;
+mod files;
+mod format_coverage;
+mod job_timeouts;
+mod local_only;
+mod no_test_retries;
+mod scope;
+mod scripts;
+mod skills;
+mod typecheck_coverage;
+mod verdict;
+
+use std::collections::HashSet;
+
+use serde_json::json;
+
+use self::scope::Scope;
+use self::verdict::Verdict;
 use crate::check::{Check, Task};
-use crate::config::checks::guards::Options;
-use crate::model::{Error, Outcome, Result};
+use crate::config::checks::guards::{Options, Rule};
+use crate::model::{Finding, Outcome, Result, text};
+
+const NOTHING_CHECKED: &str = "nothing-checked";
+
+type Guard = fn(&Scope<'_>) -> Result<Verdict>;
+
+const GUARDS: [(Rule, Guard); 8] = [
+    (Rule::ActionPins, action_pins::check),
+    (Rule::JobTimeouts, job_timeouts::check),
+    (Rule::LocalOnly, local_only::check),
+    (Rule::NoTestRetries, no_test_retries::check),
+    (Rule::DepLockstep, dep_lockstep::check),
+    (Rule::FormatCoverage, format_coverage::check),
+    (Rule::TypecheckCoverage, typecheck_coverage::check),
+    (Rule::Skills, skills::check),
+];
 
 impl Check for Options {
-    fn run(&self, _: &Task<'_>) -> Result<Outcome> {
-        Err(Error::new("this build has no `guards` check"))
+    fn run(&self, task: &Task<'_>) -> Result<Outcome> {
+        let scope = Scope::new(task, self)?;
+        let (mut findings, mut notes, mut guards, mut applied) = (Vec::new(), Vec::new(), Vec::new(), 0);
+        for (rule, guard) in
+            GUARDS.iter().filter(|(rule, _)| self.only.is_empty() || self.only.contains(rule))
+        {
+            let verdict = match self.off.get(rule) {
+                Some(reason) => Verdict::Off(reason.clone()),
+                None => guard(&scope)?,
+            };
+            let (status, detail) = match verdict {
+                Verdict::Off(reason) => ("off", reason),
+                Verdict::Absent(why) => {
+                    findings.extend(self.only.contains(rule).then(|| asked_in_vain(*rule, why)));
+                    ("not_applicable", why.to_owned())
+                }
+                Verdict::Checked { subject, findings: found } => {
+                    let status = if found.is_empty() { "passed" } else { "failed" };
+                    applied += 1;
+                    findings.extend(found);
+                    (status, subject)
+                }
+            };
+            notes.push(format!("{:20}{:16}{detail}", rule.to_string(), status.replace('_', " ")));
+            guards.push(json!({ "rule": rule, "status": status, "detail": detail }));
+        }
+        if applied == 0 && findings.is_empty() {
+            let finding = Finding::error(NOTHING_CHECKED, "no guard applies here, so nothing was checked");
+            findings.push(finding.remedy("remove the stage until the project has something to guard"));
+        }
+        // Several guards can fail to read the same file.
+        let mut seen = HashSet::new();
+        findings.retain(|finding| seen.insert((finding.place(), finding.message.clone())));
+        let summary = format!("{applied} of {} applied", text::count(guards.len(), "guard"));
+        Ok(Outcome { notes, data: json!({ "guards": guards }), ..Outcome::of(findings) }.summary(summary))
     }
+}
+
+fn asked_in_vain(rule: Rule, why: &str) -> Finding {
+    Finding::error(NOTHING_CHECKED, format!("`only` names `{rule}`, but {why}"))
+        .remedy("remove it from `only`")
 }

@@ -1,0 +1,94 @@
+//! gofmt and its kin, alone and through golangci-lint.
+
+use std::path::Path;
+
+use super::Language;
+use super::sweep::{Call, Filter, Swept, searched};
+use crate::formats::lockfile::Malformed;
+use crate::formats::shell::{Command, Mask, Output};
+use crate::formats::yaml::{self, Node};
+use crate::workspace::Manifest;
+
+pub const LANGUAGE: Language =
+    Language { name: "Go", extensions: &["go"], signs: &[("go.mod", "", r#"test -z "$(gofmt -l .)""#)] };
+
+const FORMATTERS: [&str; 4] = ["gofmt", "gofumpt", "goimports", "golines"];
+
+/// How many commands may stand between a list and the test of it.
+const NEARBY: usize = 5;
+
+pub fn gofmt(call: &Call<'_>) -> Swept {
+    let (command, arguments) = (call.command, call.arguments("-r -local -lang -modpath"));
+    // `-l` succeeds whatever it lists, so it checks only if something reads the list.
+    let is_test = |next: &&Command| {
+        ["test", "[", "[[", "grep", "diff", "read", "exit", "false"].contains(&next.program())
+            && next.mask != Some(Mask::Ignored)
+    };
+    let is_read = command.output != Output::Inherited
+        && command.mask != Some(Mask::Ignored)
+        && call.later.iter().take(NEARBY).any(is_test);
+    let is_check = arguments.has("-l -d") && is_read
+        || arguments.has("-d") && command.is_enforced()
+        || arguments.has("-w") && call.is_compared;
+    let is_check = is_check && !arguments.operands.is_empty();
+    Ok(is_check.then(|| call.sweep(&LANGUAGE, call.paths(&arguments.operands))).into_iter().collect())
+}
+
+pub fn go_fmt(call: &Call<'_>) -> Swept {
+    let mut arguments = call.arguments("");
+    let is_check = arguments.subcommand(&["fmt"]).is_some() && call.is_compared;
+    Ok(is_check.then(|| call.sweep(&LANGUAGE, packages(call, &arguments.operands))).into_iter().collect())
+}
+
+pub fn golangci_lint(call: &Call<'_>) -> Swept {
+    let mut arguments = call.arguments("-c --config -E --enable --timeout --build-tags -j --concurrency");
+    let is_check = match arguments.subcommand(&["run", "fmt"]) {
+        Some("run") => !arguments.has("--fix") || call.is_compared,
+        Some(_) => arguments.has("--diff -d") || call.is_compared,
+        None => false,
+    };
+    is_check
+        .then(|| {
+            with_golangci_config(
+                call,
+                &arguments.operands,
+                arguments.value("-c --config"),
+                &arguments.values("-E --enable"),
+            )
+        })
+        .unwrap_or(Ok(Vec::new()))
+}
+
+fn with_golangci_config(call: &Call<'_>, operands: &[&str], named: Option<&str>, enabled: &[&str]) -> Swept {
+    let mut enabled: Vec<_> = enabled.iter().flat_map(|list| list.split(',')).collect();
+    let mut sweep =
+        call.sweep(&LANGUAGE, packages(call, if operands.is_empty() { &["./..."] } else { operands }));
+    let file = call.config_file(named, &[".golangci.yml", ".golangci.yaml", ".golangci.json"]);
+    let config = file
+        .map(|file| Manifest::read(file, |text| yaml::parse(text).map_err(Malformed::from)))
+        .transpose()?;
+    if let Some(Some(config)) = &config {
+        let list = |keys| config.at(keys).map_or(&[][..], Node::items).iter().map(Node::text);
+        enabled.extend(list(&["formatters", "enable"]).chain(list(&["linters", "enable"])));
+        enabled.extend(
+            config.at(&["linters", "enable-all"]).and_then(Node::as_bool).filter(|all| *all).map(|_| "gofmt"),
+        );
+        for pattern in list(&["formatters", "exclusions", "paths"]).chain(list(&["issues", "exclude-dirs"])) {
+            sweep =
+                sweep.skipping(call.shown(&config.file), searched(config.dir(), "", pattern, &config.file)?);
+        }
+    }
+    Ok(enabled.iter().any(|name| FORMATTERS.contains(name)).then_some(sweep).into_iter().collect())
+}
+
+/// The files of Go's package patterns, in which `...` stops at another module.
+fn packages(call: &Call<'_>, patterns: &[&str]) -> Filter {
+    let files = |pattern: &&str| {
+        pattern.strip_suffix("...").map_or(format!("{pattern}/*.go"), |dir| format!("{dir}**"))
+    };
+    let patterns: Vec<_> = if patterns.is_empty() { &["."] } else { patterns }.iter().map(files).collect();
+    let matches = super::sweep::globs(call.dir(), &patterns);
+    let modules = call.scope.named("go.mod").filter_map(Path::parent).map(|dir| call.scope.root().join(dir));
+    let others: Vec<_> = modules.filter(|module| !call.dir().starts_with(module)).collect();
+    Box::new(move |file| matches(file) && !others.iter().any(|module| file.starts_with(module)))
+}

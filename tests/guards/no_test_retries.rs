@@ -1,0 +1,102 @@
+use super::{CI, finds_the_marked_lines, guarded, places, run, stage};
+
+const RULE: &str = "no-test-retries";
+
+#[test]
+fn javascript_runners_may_not_retry_but_ordinary_source_may() {
+    let manifest = r#"{
+  "scripts": {
+    "BAD": "vitest run --retry=2",
+    "fetch": "curl --retry 3 example.com",
+    "once": "playwright test --retries 0"
+  },
+  "mocha": { "retries": 2, "BAD": 1 }
+}"#;
+    let files = [
+        ("package.json", manifest),
+        ("src/client.ts", "export const get = (url) => ky(url, { retry: 3 })"),
+        ("src/client.test.ts", "it('a', () => get({ retry: 1 }))\nit('BAD', { retry: 2 }, f)"),
+        ("vite.config.ts", "export default {\n proxy: { retry: 1 },\n test: { retry: 1 }, // BAD\n}"),
+        ("playwright.config.ts", "export default { retries: process.env.CI ? 2 : 0 } // BAD"),
+        ("jest.setup.js", "jest.retryTimes(3) // BAD"),
+        (".mocharc.yml", "timeout: 1\nretries: 2 # BAD"),
+        ("vendor/a.test.js", "jest.retryTimes(3)"),
+    ];
+    finds_the_marked_lines(RULE, "", &files);
+}
+
+#[test]
+fn pytest_plugins_and_nextest_may_not_retry() {
+    let pyproject = r#"[dependency-groups]
+dev = ["pytest", "pytest_RerunFailures>=14"] # BAD
+[tool.pytest.ini_options]
+markers = ["flaky: known to be so"]
+addopts = "-q --reruns 3" # BAD
+[tool.other]
+retries = 3
+"#;
+    let files = [
+        ("pyproject.toml", pyproject),
+        ("tox.ini", "[testenv]\ninstall_command = pip install --retries 5\n[pytest]\nretries = 2 # BAD"),
+        ("requirements/dev.txt", "flaky==3.8 # BAD\nflakyish"),
+        (
+            "tests/test_a.py",
+            "# no @flaky here\n@pytest.mark.flaky(reruns=2) # BAD\ndef test(): get(retries=3)",
+        ),
+        (
+            ".config/nextest.toml",
+            "[profile.default]\nretries = 0\n[profile.ci]\nretries = { count = 2 } # BAD",
+        ),
+    ];
+    finds_the_marked_lines(RULE, "", &files);
+}
+
+#[test]
+fn workflows_may_retry_downloads_but_not_tests() {
+    let workflow = "on: schedule
+jobs:
+  a:
+    env: { CARGO_NET_RETRY: 10 }
+    steps:
+      - run: |
+          pip install --retries 5 pytest
+          uv run pytest -k BAD \\
+            --reruns 2
+          cargo +stable nextest run --retries 2 # BAD
+          gotestsum --rerun-fails -- ./... # BAD
+          npm test -- --retry 2 # BAD
+          make test
+      - run: python -m pytest # BAD
+        env: { PYTEST_ADDOPTS: --reruns=1 }
+      - uses: nick-fields/retry@v3
+        with: { command: npm ci }
+      - uses: nick-fields/retry@v3
+        with: { command: go test ./... } # BAD
+      - shell: pwsh
+        run: |
+          if ($env:A -eq 1) { exit }
+          mocha --retries 2 # BAD
+";
+    let manifest = r#"{ "scripts": { "test": "vitest run" } }"#;
+    let makefile = "test:\n\tpytest --force-flaky -k BAD\n";
+    finds_the_marked_lines(RULE, "", &[(CI, workflow), ("package.json", manifest), ("Makefile", makefile)]);
+}
+
+#[test]
+fn the_gates_own_stages_may_not_retry() {
+    assert_eq!(places(&guarded(RULE, &stage("test", "npx vitest --retry 1"), &[]), RULE), ["gate.toml:8"]);
+}
+
+#[test]
+fn a_step_that_cannot_be_read_is_not_passed_over() {
+    let project = guarded(RULE, "", &[(CI, "on: push\njobs:\n  a:\n    steps:\n      - run: pytest 'a")]);
+    assert_eq!(run(&project).exits(1).findings(), [format!("unreadable {CI}:5")]);
+}
+
+#[test]
+fn an_exclusion_holds_only_while_it_excuses_something() {
+    let project =
+        guarded(RULE, "with.no-test-retries.exclude = 'e2e'", &[("e2e/a.js", "jest.retryTimes(1)")]);
+    run(&project).exits(0).says("1 excluded");
+    assert_eq!(places(project.write("e2e/a.js", ""), RULE), ["gate.toml:5"]);
+}
