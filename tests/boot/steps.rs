@@ -10,7 +10,7 @@ fn a_node_service_is_set_up_awaited_probed_and_torn_down() {
         r#"
         setup = 'echo setup >> $OUT/requests'
         start = 'WARM_UP=2 node service.js'
-        teardown = 'node -e "fetch(process.env.GATE_BOOT_URL + `/bye`)"'
+        teardown = 'node -e "fetch(process.argv[1])" $GATE_BOOT_URL/bye'
         routes = [
           { path = '/items?q=a b', expect = 'GET' },
           { path = '/items', method = 'post', headers = { x-key = 'k' }, body = { a = 1 }, expect = 'POST application/json k {"a":1}' },

@@ -1,7 +1,5 @@
 //! Teardown: of this run, and of earlier ones that were killed before theirs.
 
-use std::time::Duration;
-
 use super::contract::Contract;
 use super::ledger::{CLEAR, Ledger};
 use super::reason::{Fault, Reason};
@@ -22,23 +20,18 @@ pub fn tear_down(
     run: &Unfinished,
     server: Option<&Server>,
 ) -> Result<(), Fault> {
-    let crew = task.crew.shielded();
-    let done = if contract.teardown.is_empty() {
-        Ok(())
-    } else {
-        ledger.step(&crew, "teardown", || {
-            let work = || run_commands(task, contract, run);
-            let done = server.map_or_else(work, |server| server.reaped_during(work));
-            done.map_err(|cause| Reason::TeardownFailed.because(cause))
-        })
-    };
-    match done {
-        Ok(()) => ledger.note(run.finish()),
-        // The run stays unfinished, and so the next one begins with a teardown.
-        Err(_) if crew.is_cancelled() => {}
-        Err(fault) => return Err(quarantine(task, contract, ledger, run, fault)),
+    if contract.teardown.is_empty() {
+        return Ok(());
     }
-    Ok(())
+    let crew = task.crew.shielded();
+    let done = ledger.step(&crew, "teardown", || {
+        let work = || run_commands(task, contract, run);
+        let done = server.map_or_else(work, |server| server.reaped_during(work));
+        done.map_err(|cause| Reason::TeardownFailed.because(cause))
+    });
+    done.or_else(|fault| {
+        if crew.is_cancelled() { Ok(()) } else { Err(quarantine(task, contract, ledger, run, fault)) }
+    })
 }
 
 /// Makes up for the teardown of each killed run. Nothing new may start on top of what one left.
@@ -76,7 +69,7 @@ fn run_commands(task: &Task<'_>, contract: &Contract, run: &Unfinished) -> Resul
     let deadline = crew.now() + contract.step_timeout;
     contract.teardown.iter().try_for_each(|script| {
         log.say(format_args!("$ {script}"));
-        let left: Duration = deadline.saturating_sub(crew.now());
+        let left = deadline.saturating_sub(crew.now());
         let exit = shell
             .script(script)
             .and_then(|it| crew.run(it, &mut log, Some(left)).context(|| "cannot start it"));

@@ -15,6 +15,7 @@ use self::ledger::Ledger;
 use self::reason::{Fault, Reason};
 use self::steps::Boot;
 use crate::check::{Check, Task};
+use crate::config::Stage;
 use crate::config::checks::boot::Options;
 use crate::model::{Outcome, Result, Status};
 use crate::project::Project;
@@ -22,6 +23,10 @@ use crate::project::Project;
 impl Check for Options {
     fn validate(&self, project: &Project, dir: &Path) -> Result<()> {
         Contract::of(self, project, dir).map(drop)
+    }
+
+    fn refusal(&self, project: &Project, stage: &Stage, dir: &Path) -> Option<Outcome> {
+        Ledger::of(project, stage, dir).quarantined().map(|fault| outcome(vec![fault], &[]))
     }
 
     fn run(&self, task: &Task<'_>) -> Result<Outcome> {

@@ -57,10 +57,14 @@ impl<'a> Boot<'a> {
             faults.clear();
             self.routes.retain(|route| route.passed);
         }
-        faults.extend(
-            cleanup::tear_down(self.task, self.contract, self.ledger, &self.run, self.server.as_ref()).err(),
-        );
-        faults.extend(self.ledger.step(&self.task.crew.shielded(), "stop", || self.stop()).err());
+        let (ledger, crew) = (self.ledger, self.task.crew.shielded());
+        let torn_down = cleanup::tear_down(self.task, self.contract, ledger, &self.run, self.server.as_ref());
+        let stopped = ledger.step(&crew, "stop", || self.stop());
+        // After a second Ctrl-C the run stays unfinished, and so the next one begins with a teardown.
+        if torn_down.is_ok() && !crew.is_cancelled() {
+            ledger.note(self.run.finish());
+        }
+        faults.extend([torn_down, stopped].into_iter().filter_map(Result::err));
         self.report(faults)
     }
 
@@ -120,7 +124,7 @@ impl<'a> Boot<'a> {
         } else {
             let announcement = address::await_announcement(server.watch(self.contract.step_timeout), &lines)?;
             drop(lines);
-            if let Some(pid) = announcement.pid().filter(|&pid| !server.announce(pid)) {
+            if let Some(pid) = announcement.pid().filter(|&pid| server.announce(pid) == Some(false)) {
                 self.notes.push(format!("pid {pid} is not provably from `start`, so it was not signalled"));
             }
             announcement.endpoint(self.contract, server.watch(self.contract.step_timeout))?

@@ -77,11 +77,11 @@ impl Server {
         self.child.borrow_mut().stdin.take()
     }
 
-    /// Notes which process the server is. Returns whether it provably comes from the command.
-    pub fn announce(&mut self, pid: i32) -> bool {
-        let is_ours = table::get(pid).is_some_and(|process| self.descendants.include(&process));
+    /// Notes which process the server is. If there is one, returns whether it provably comes from the command.
+    pub fn announce(&mut self, pid: i32) -> Option<bool> {
+        let is_ours = table::get(pid).map(|process| self.descendants.include(&process));
         // A launcher that names itself has said nothing new.
-        self.announced = (pid != self.child.borrow().id()).then_some((pid, is_ours));
+        self.announced = (pid != self.child.borrow().id()).then_some((pid, is_ours == Some(true)));
         is_ours
     }
 
