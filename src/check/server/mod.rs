@@ -100,7 +100,7 @@ impl Server {
     pub fn reaped_during<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
         std::thread::scope(|scope| {
             let work = scope.spawn(work);
-            while !work.is_finished() && self.exit().is_none() {
+            while !work.is_finished() && !self.child.borrow_mut().reap() {
                 std::thread::sleep(Duration::from_millis(1));
             }
             work.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
