@@ -144,4 +144,6 @@ fn pre_commit_hooks_count_when_they_run_on_all_files() {
     assert_eq!(missed("uv run pre-commit run --all-files", "a.js a.py docs/b.py", &configs), "docs/b.py");
     assert_eq!(missed("SKIP=js prek run -a", "a.js a.py", &configs), "a.js");
     assert_eq!(missed("pre-commit run", "a.js", &configs), "a.js");
+    let typed = [(".pre-commit-config.yaml", "repos: [hooks: [{ id: prettier, types_or: [css, ts] }]]")];
+    assert_eq!(missed("prek run -a", "a.js b.ts", &typed), "a.js");
 }

@@ -68,6 +68,13 @@ fn the_mode_the_evals_and_the_budget_can_be_set() {
 }
 
 #[test]
+fn skills_behind_a_link_are_checked() {
+    let project = sound("");
+    project.sh("mv .claude/skills shared && ln -s ../shared .claude/skills");
+    run(&project).exits(0).says("1 skill");
+}
+
+#[test]
 fn a_directory_with_no_skill_file_is_a_finding() {
     run(sound("").write(".claude/skills/lost/README.md", "")).exits(1).says(".claude/skills/lost/SKILL.md");
 }

@@ -38,7 +38,7 @@ fn references_count_only_in_a_build() {
         ("app/tsconfig.json", &config(r#""include": ["."]"#)),
         ("app/a.ts", ""),
     ];
-    run(&with_typescript(&stage("types", "npx tsc -b"), &files)).exits(0).says("1 file in 1 program");
+    run(&with_typescript(&stage("types", "npx tsc -b"), &files)).exits(0).says("1 file and 1 program");
     assert_eq!(places(&with_typescript(&stage("types", "npx tsc --noEmit"), &files), RULE), ["app/a.ts"]);
 }
 

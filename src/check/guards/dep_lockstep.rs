@@ -100,7 +100,7 @@ pub fn check(scope: &Scope<'_>) -> Result<Verdict> {
         return Ok(Verdict::Absent("there is no workspace of several packages"));
     }
     let (shared, manifests) = (text::count(shared, "shared package"), text::count(manifests, "manifest"));
-    Ok(Verdict::checked(format!("{shared} in {manifests}"), findings))
+    Ok(Verdict::checked(format!("{shared} of {manifests}"), findings))
 }
 
 /// The directories of each workspace, its root first.

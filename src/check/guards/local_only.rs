@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::arguments::Arguments;
 use super::ci::Ci;
+use super::files::is_sample;
 use super::{Scope, Verdict};
 use crate::check::workflows::UNREADABLE;
 use crate::config::{Config, Stage};
@@ -63,9 +64,7 @@ pub fn check(scope: &Scope<'_>) -> Result<Verdict> {
 
 fn local_scripts(scope: &Scope<'_>, findings: &mut Vec<Finding>) -> BTreeSet<String> {
     let mut names = BTreeSet::new();
-    for dir in
-        scope.named(npm::MANIFEST).filter(|file| !super::files::is_sample(file)).filter_map(Path::parent)
-    {
+    for dir in scope.named(npm::MANIFEST).filter(|file| !is_sample(file)).filter_map(Path::parent) {
         match PackageJson::read(&scope.root().join(dir)) {
             Ok(package) => names.extend(package.into_iter().flat_map(|it| it.value.scripts.into_keys())),
             Err(error) => findings.push(error.finding(UNREADABLE, scope.root())),

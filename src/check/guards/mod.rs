@@ -58,10 +58,13 @@ impl Check for Options {
                     ("not_applicable", why.to_owned())
                 }
                 Verdict::Checked { subject, findings: found } => {
-                    let status = if found.is_empty() { "passed" } else { "failed" };
+                    let count = found.len();
                     applied += 1;
                     findings.extend(found);
-                    (status, subject)
+                    match count {
+                        0 => ("passed", subject),
+                        _ => ("failed", format!("{} in {subject}", text::count(count, "finding"))),
+                    }
                 }
             };
             notes.push(format!("{:20}{:16}{detail}", rule.to_string(), status.replace('_', " ")));

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::ci::Ci;
 use crate::check::workflows::unreadable;
-use crate::formats::shell::{Start, UNKNOWN};
+use crate::formats::shell::{Start, UNKNOWN, Unreadable};
 use crate::formats::workflow::expression::{embedded, references};
 use crate::formats::workflow::{Job, Leg, Lookup, RunSettings, Step, Uses, Workflow};
 use crate::formats::yaml::Node;
@@ -90,12 +90,7 @@ impl Context<'_> {
     }
 
     /// A script in another language is read for the lines that are plain commands.
-    fn commands(
-        &self,
-        reach: &mut Reach,
-        source: &str,
-        start: &Start,
-    ) -> Result<Vec<Reached>, crate::formats::shell::Unreadable> {
+    fn commands(&self, reach: &mut Reach, source: &str, start: &Start) -> Result<Vec<Reached>, Unreadable> {
         reach.script(source, start).or_else(|fault| {
             if self.is_posix() {
                 return Err(fault);

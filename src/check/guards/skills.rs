@@ -24,7 +24,9 @@ const MAX_BYTES: u64 = 8 << 20;
 
 pub fn check(scope: &Scope<'_>) -> Result<Verdict> {
     let (root, options) = (scope.root(), &scope.options.skills);
-    let home = scope.task.dir.join(DIR);
+    // It is often a link to the skills of other agents.
+    let home = root.join(scope.task.dir).join(DIR);
+    let home = scope.task.project.relative(&home.canonicalize().unwrap_or(home));
     let names = scope.files.iter().filter_map(|file| file.strip_prefix(&home).ok()?.iter().next());
     let mut dirs: BTreeSet<_> = names.map(|name| home.join(name)).collect();
     dirs.retain(|dir| root.join(dir).is_dir());
@@ -80,8 +82,9 @@ impl Skill {
         let length = lines.next().filter(|it| is_fence(it)).and_then(|_| lines.position(is_fence));
         // The opening fence is also YAML's, so keeping it keeps the line numbers.
         let head = text.split_inclusive('\n').take(length.map_or(0, |lines| lines + 1)).collect::<String>();
-        let frontmatter =
-            yaml::parse(&head).map_err(|error| unreadable(&file, Some(error.line), error.message))?;
+        let frontmatter = yaml::parse(&head).map_err(|error| {
+            unreadable(&file, Some(error.line), error.message).remedy("if a value holds `: `, quote it")
+        })?;
         if !frontmatter.is_mapping() {
             let remedy = "start the file with `---`, then `name` and `description`, then `---` again";
             return Err(Finding::error(RULE, "the skill has no frontmatter")

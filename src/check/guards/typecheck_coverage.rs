@@ -9,9 +9,10 @@ use serde_json::Value;
 use super::arguments::Arguments;
 use super::files::{self, extension, name};
 use super::{Scope, Verdict};
+use crate::check::Task;
 use crate::check::workflows::UNREADABLE;
 use crate::formats::shell::{Command, UNKNOWN};
-use crate::model::{ErrorContext, Finding, Result, text};
+use crate::model::{Error, ErrorContext, Finding, Result, text};
 use crate::sys::process::Shell;
 use crate::workspace::{Manifest, Unreadable};
 
@@ -48,7 +49,7 @@ pub fn check(scope: &Scope<'_>) -> Result<Verdict> {
         }
     }
     let subject =
-        format!("{} in {}", text::count(sources.len(), "file"), text::count(programs.len(), "program"));
+        format!("{} and {}", text::count(sources.len(), "file"), text::count(programs.len(), "program"));
     if !findings.is_empty() {
         // With a program unknown, nothing can be said of any file.
         return Ok(Verdict::checked(subject, findings));
@@ -170,7 +171,7 @@ fn list_all(scope: &Scope<'_>, programs: &Programs<'_>) -> Vec<Result<Vec<PathBu
     })
 }
 
-fn list(task: &crate::check::Task<'_>, command: &Command, arguments: &[PathBuf]) -> Result<Vec<PathBuf>> {
+fn list(task: &Task<'_>, command: &Command, arguments: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let (dir, compiler) = (&command.dir, command.program());
     let written = command.words[0].contains('/').then(|| dir.join(&command.words[0]));
     let installed = dir.ancestors().map(|dir| dir.join("node_modules/.bin").join(compiler));
@@ -191,7 +192,7 @@ fn list(task: &crate::check::Task<'_>, command: &Command, arguments: &[PathBuf])
     if files.is_empty() && !ran.exit.is_success() {
         let stderr = String::from_utf8_lossy(&ran.stderr);
         let cause = said.lines().chain(stderr.lines()).find(|line| !line.trim().is_empty());
-        return Err(crate::model::Error::new(cause.unwrap_or("it failed and said nothing")));
+        return Err(Error::new(cause.unwrap_or("it failed and said nothing")));
     }
     Ok(files)
 }

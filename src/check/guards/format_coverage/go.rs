@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::Language;
-use super::sweep::{Call, Filter, Swept, searched};
+use super::sweep::{Call, Filter, Swept, globs, searched};
 use crate::formats::lockfile::Malformed;
 use crate::formats::shell::{Command, Mask, Output};
 use crate::formats::yaml::{self, Node};
@@ -87,7 +87,7 @@ fn packages(call: &Call<'_>, patterns: &[&str]) -> Filter {
         pattern.strip_suffix("...").map_or(format!("{pattern}/*.go"), |dir| format!("{dir}**"))
     };
     let patterns: Vec<_> = if patterns.is_empty() { &["."] } else { patterns }.iter().map(files).collect();
-    let matches = super::sweep::globs(call.dir(), &patterns);
+    let matches = globs(call.dir(), &patterns);
     let modules = call.scope.named("go.mod").filter_map(Path::parent).map(|dir| call.scope.root().join(dir));
     let others: Vec<_> = modules.filter(|module| !call.dir().starts_with(module)).collect();
     Box::new(move |file| matches(file) && !others.iter().any(|module| file.starts_with(module)))

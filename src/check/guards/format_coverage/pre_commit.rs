@@ -1,6 +1,7 @@
 //! Formatters that run as hooks of pre-commit or prek, which fail a hook that changes a file.
 
-use super::sweep::{Call, Swept, searched};
+use super::super::files::extension;
+use super::sweep::{Call, Filter, Swept, searched};
 use super::swept;
 use crate::formats::lockfile::Malformed;
 use crate::formats::shell::Command;
@@ -54,7 +55,7 @@ pub fn hooks(call: &Call<'_>) -> Swept {
                 sweep =
                     if key == "files" { sweep.keeping(cause, filter) } else { sweep.skipping(cause, filter) };
             }
-            sweeps.push(sweep);
+            sweeps.push(sweep.keeping(format!("`types` in {}", call.shown(&config.file)), of_types(hook)));
         }
     }
     Ok(sweeps)
@@ -73,6 +74,23 @@ fn words(hook: &Node) -> Option<Vec<String>> {
         words.push(".".to_owned());
     }
     Some(words)
+}
+
+/// The files that the hook's `types`, `types_or` and `exclude_types` let through.
+fn of_types(hook: &Node) -> Filter {
+    let hook = hook.clone();
+    Box::new(move |file| {
+        let language = match extension(file) {
+            "js" | "mjs" | "cjs" => "javascript",
+            "mts" | "cts" => "ts",
+            "py" => "python",
+            "rs" => "rust",
+            other => other,
+        };
+        let has = |tag: &Node| [language, "file", "text"].contains(&tag.text());
+        let [all, any, none] = ["types", "types_or", "exclude_types"].map(|key| list(&hook, key));
+        all.iter().all(has) && (any.is_empty() || any.iter().any(has)) && !none.iter().any(has)
+    })
 }
 
 fn list<'a>(owner: &'a Node, key: &str) -> &'a [Node] {

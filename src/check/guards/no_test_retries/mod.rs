@@ -13,7 +13,7 @@ use self::javascript::Settings;
 use self::settings::Found;
 use super::files::{self, extension, name};
 use super::{Scope, Verdict};
-use crate::check::workflows::unreadable;
+use crate::check::workflows::{UNREADABLE, unreadable};
 use crate::formats::shell::{self, Command, Start};
 use crate::model::{Finding, Result, text};
 use crate::reach::{Reach, Reached};
@@ -61,7 +61,8 @@ impl Search<'_> {
                 }
             };
             self.files += 1;
-            if ["retr", "rerun", "flaky"].iter().any(|word| source.contains(word)) {
+            let lower = source.to_ascii_lowercase();
+            if ["retr", "rerun", "flaky"].iter().any(|word| lower.contains(word)) {
                 let found = reader(name(file), &source).into_iter();
                 self.findings.extend(found.map(|(line, what)| retry(&what).file(file).line(line)));
             }
@@ -77,16 +78,16 @@ impl Search<'_> {
             let package = match PackageJson::read(&dir) {
                 Ok(Some(package)) => package,
                 Err(error) if !files::is_sample(file) => {
-                    self.findings.push(error.finding(crate::check::workflows::UNREADABLE, root));
+                    self.findings.push(error.finding(UNREADABLE, root));
                     continue;
                 }
                 _ => continue,
             };
             let start = Start { dir, ..Start::default() };
-            let suspects = package
-                .scripts
-                .iter()
-                .filter(|(_, script)| ["--re", "--f", "_RETRIES"].iter().any(|start| script.contains(start)));
+            // Only a script with a flag or a variable is worth parsing.
+            let suspects = package.scripts.iter().filter(|(_, script)| {
+                ["--re", "--force-", "--flake", "_RETRIES"].iter().any(|start| script.contains(start))
+            });
             for (key, script) in suspects {
                 for reached in reach.script(script, &start).unwrap_or_default() {
                     self.commands(&reached, |finding| {
