@@ -47,19 +47,11 @@ pub fn golangci_lint(call: &Call<'_>) -> Swept {
         Some(_) => arguments.has("--diff -d") || call.is_compared,
         None => false,
     };
-    is_check
-        .then(|| {
-            with_golangci_config(
-                call,
-                &arguments.operands,
-                arguments.value("-c --config"),
-                &arguments.values("-E --enable"),
-            )
-        })
-        .unwrap_or(Ok(Vec::new()))
-}
-
-fn with_golangci_config(call: &Call<'_>, operands: &[&str], named: Option<&str>, enabled: &[&str]) -> Swept {
+    if !is_check {
+        return Ok(Vec::new());
+    }
+    let (operands, named, enabled) =
+        (&arguments.operands[..], arguments.value("-c --config"), arguments.values("-E --enable"));
     let mut enabled: Vec<_> = enabled.iter().flat_map(|list| list.split(',')).collect();
     let mut sweep =
         call.sweep(&LANGUAGE, packages(call, if operands.is_empty() { &["./..."] } else { operands }));
