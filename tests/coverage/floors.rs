@@ -18,6 +18,8 @@ fn the_table_shows_the_files_below_the_floor_with_their_gaps() {
     let project = project("lines = 90");
     report(&project, "lcov.info", &(lcov("src/low.js", "++---+.+-") + &lcov("src/fine.js", "++")));
     project.gate("run").exits(1).says("src/low.js  50.0% (4/8)  3-5, 9").never_says("fine.js");
+    let uncovered = &project.gate("run --json").task("coverage")["data"]["uncovered"];
+    assert_eq!(*uncovered, serde_json::json!({ "src/low.js": ["3-5", "9"] }));
 }
 
 #[test]

@@ -52,7 +52,9 @@ pub fn judge(floor: Percent, task: &Task<'_>, files: &[File], excluded: &Matcher
                         "have the coverage tool write paths from the stage's directory, or `exclude` one",
                     ),
                 ),
-                None if languages.contains(&path.extension()) && !roles::is_test(&path) => {
+                None if languages.contains(&path.extension())
+                    && !roles::is_test(&text::relative(task.dir, &path)) =>
+                {
                     unreported.push(path.to_string_lossy().into_owned());
                 }
                 None => {}

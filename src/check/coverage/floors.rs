@@ -7,7 +7,7 @@ use std::path::Path;
 use super::{File, table};
 use crate::check::Task;
 use crate::config::checks::coverage::{Floors, Options, Percent};
-use crate::formats::coverage::{Measure, Tally};
+use crate::formats::coverage::{LineSet, Measure, Tally};
 use crate::model::{Finding, Globs, Result};
 
 /// A file, and the floors that it misses.
@@ -17,6 +17,12 @@ pub struct Shortfall<'a> {
 }
 
 impl Shortfall<'_> {
+    /// The lines that never ran, and those with a gap in a measure whose floor it misses.
+    pub fn gaps(&self) -> LineSet {
+        let gaps = |measure| self.file.coverage.gaps(measure);
+        self.missed.iter().fold(gaps(Measure::Lines).clone(), |all, &(measure, _)| all.union(gaps(measure)))
+    }
+
     pub fn finding(&self) -> Finding {
         let describe = |&(measure, floor): &(Measure, Percent)| {
             format!(

@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use crate::check::changes::roles;
 use crate::check::{Check, Task};
 use crate::config::checks::coverage::Options;
 use crate::formats::coverage::{Coverage, Measure, Tally};
@@ -53,6 +54,8 @@ impl Check for Options {
         };
         let mut data = json!({});
         data["files"] = files.iter().map(File::data).collect();
+        data["uncovered"] =
+            shortfalls.iter().map(|it| (&it.file.name, it.gaps().spelled().collect::<Value>())).collect();
 
         if let Some(floor) = self.changed_lines {
             let changed = changed::judge(floor, task, &files, &excluded)?;
@@ -85,10 +88,13 @@ impl Options {
         let is_absent = |path: &&PathBuf| {
             !reported.contains(path) && !excluded.matches(path) && task.project.root.join(path).is_file()
         };
-        let finding = |path| {
-            Finding::error(RULE, "this source file is not in the coverage report")
-                .file(path)
-                .remedy("test it, or list it in `exclude` if it has no code to run")
+        let finding = |path: &PathBuf| {
+            let remedy = if roles::is_test(path.strip_prefix(task.dir).unwrap_or(path)) {
+                "list the tests in `exclude`, since coverage tools leave them out"
+            } else {
+                "test it, or list it in `exclude` if it has no code to run"
+            };
+            Finding::error(RULE, "this source file is not in the coverage report").file(path).remedy(remedy)
         };
         Ok(sources.into_iter().filter(is_absent).map(finding).collect())
     }

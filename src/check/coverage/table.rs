@@ -16,11 +16,10 @@ pub fn of(shortfalls: &[Shortfall<'_>]) -> Vec<String> {
     let header =
         ["file"].into_iter().chain(measures.iter().map(|measure| measure.name())).chain(["uncovered lines"]);
     let mut rows: Vec<Vec<String>> = vec![header.map(str::to_owned).collect()];
-    for Shortfall { file, missed } in shortfalls {
+    for shortfall in shortfalls {
+        let file = shortfall.file;
         let shares = measures.iter().map(|&measure| share(file.coverage.tally(measure)));
-        let unrun = file.coverage.gaps(Measure::Lines).clone();
-        let gaps = missed.iter().fold(unrun, |gaps, &(measure, _)| gaps.union(file.coverage.gaps(measure)));
-        rows.push([file.name.clone()].into_iter().chain(shares).chain([ranges(&gaps)]).collect());
+        rows.push([file.name.clone()].into_iter().chain(shares).chain([ranges(&shortfall.gaps())]).collect());
     }
     let width = |column: usize| rows.iter().map(|row| measure_text_width(&row[column])).max().unwrap_or(0);
     let widths: Vec<_> = (0..rows[0].len()).map(width).collect();

@@ -75,9 +75,11 @@ impl Records {
         let ranges = if hit { &mut self.hit } else { &mut self.missed };
         match ranges.last_mut() {
             Some(last) if last.end == lines.start => last.end = last.end.max(lines.end),
-            _ => ranges.push(lines),
+            _ => {
+                ranges.push(lines);
+                self.fold_if_doubled();
+            }
         }
-        self.fold_if_doubled();
     }
 
     /// `id` tells it from the others on its line.
@@ -100,14 +102,10 @@ impl Records {
     }
 
     pub fn merge(&mut self, other: Self) {
-        if self.len() == 0 {
-            (self.hit, self.missed, self.points, self.folded) =
-                (other.hit, other.missed, other.points, other.folded);
-        } else {
-            self.hit.extend(other.hit);
-            self.missed.extend(other.missed);
-            self.points.extend(other.points);
-        }
+        self.folded = self.folded.max(other.folded);
+        self.hit.extend(other.hit);
+        self.missed.extend(other.missed);
+        self.points.extend(other.points);
         self.stated = std::array::from_fn(|index| self.stated[index].at_least(other.stated[index]));
         self.uncounted_lines = self.uncounted_lines.max(other.uncounted_lines);
         self.lines_are_statements |= other.lines_are_statements;
@@ -124,7 +122,7 @@ impl Records {
     }
 
     pub fn finish(mut self) -> Coverage {
-        self.fold();
+        self.fold_points();
         let hit: LineSet = self.hit.into_iter().collect();
         let missed = self.missed.into_iter().collect::<LineSet>().without(&hit);
         let of = |measure| self.points.iter().filter(move |point| point.measure == measure);
@@ -168,6 +166,11 @@ impl Records {
         for ranges in [&mut self.hit, &mut self.missed] {
             *ranges = std::mem::take(ranges).into_iter().collect::<LineSet>().into();
         }
+        self.fold_points();
+        self.folded = self.len();
+    }
+
+    fn fold_points(&mut self) {
         let key = |point: &Point| (point.measure, point.line, point.id);
         self.points.sort_by_key(key);
         self.points.dedup_by(|next, kept| {
@@ -177,7 +180,6 @@ impl Records {
             }
             is_repeat
         });
-        self.folded = self.len();
     }
 }
 

@@ -113,8 +113,10 @@ impl Section {
             self.records.point(Measure::Functions, function.line, id, function.ran);
         }
         for ((measure, found), hit) in Measure::ALL.into_iter().zip(self.found).zip(self.hit) {
-            if !self.records.has(measure) || measure == Measure::Functions && lists_instances {
-                self.records.state(measure, hit.into(), found.unwrap_or(0).into())?;
+            if let Some(found) = found
+                && (!self.records.has(measure) || measure == Measure::Functions && lists_instances)
+            {
+                self.records.state(measure, hit.into(), found.into())?;
             }
         }
         report.add(self.path, self.records);

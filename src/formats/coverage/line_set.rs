@@ -28,17 +28,17 @@ impl LineSet {
     }
 
     pub fn without(&self, other: &Self) -> Self {
-        let mut kept = Vec::new();
+        let (mut kept, mut holes) = (Vec::with_capacity(self.0.len()), other.0.as_slice());
         for range in &self.0 {
             let mut start = range.start;
-            let holes = &other.0[other.0.partition_point(|hole| hole.end <= start)..];
+            holes = &holes[holes.iter().take_while(|hole| hole.end <= start).count()..];
             for hole in holes.iter().take_while(|hole| hole.start < range.end) {
-                kept.push(start..hole.start);
+                kept.extend((start < hole.start).then_some(start..hole.start));
                 start = hole.end;
             }
-            kept.push(start..range.end);
+            kept.extend((start < range.end).then_some(start..range.end));
         }
-        kept.into_iter().collect()
+        Self(kept)
     }
 
     /// Each range as people write it: "3-5", "9".
@@ -52,7 +52,8 @@ impl LineSet {
 
 impl FromIterator<Range<u32>> for LineSet {
     fn from_iter<I: IntoIterator<Item = Range<u32>>>(ranges: I) -> Self {
-        let mut ranges: Vec<_> = ranges.into_iter().filter(|range| !range.is_empty()).collect();
+        let mut ranges = Vec::from_iter(ranges);
+        ranges.retain(|range| !range.is_empty());
         ranges.sort_by_key(|range| range.start);
         ranges.dedup_by(|next, kept| {
             let touches = next.start <= kept.end;
