@@ -105,6 +105,9 @@ impl<'a> Range<'a> {
     fn commits(&self) -> Result<Vec<Commit>> {
         let commits = match self.repo.log(self.tip, self.known) {
             Err(_) if self.tip == "HEAD" && self.repo.is_unborn()? => Vec::new(),
+            Err(error) if self.tip != "HEAD" => {
+                return Err(error.help("fetch from the remote, and push again"));
+            }
             commits => commits?,
         };
         if commits.iter().any(|commit| commit.parents.is_empty()) {

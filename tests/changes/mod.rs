@@ -109,3 +109,21 @@ fn a_base_with_no_shared_history_fails() {
     project.sh("git checkout -q --orphan other");
     project.commit("Start again").gate("run").exits(1).says("shares no history with main");
 }
+
+#[test]
+fn a_push_is_judged_by_its_commit_and_not_by_the_worktree() {
+    let project = branch("", &[("src/a.rs", RUST), ("src/b.rs", RUST)]);
+    project.sh("git init -q --bare ../remote; git remote add origin ../remote; git push -q origin main");
+    project.gate("hook install").exits(0);
+    project.write("src/a.rs", RUST.replace('1', "2")).commit("Change the source").gate("run").exits(0);
+    project
+        .write("tests/a.rs", "fn uncommitted() {}")
+        .try_sh("git push origin work")
+        .exits(0)
+        .says("no test did");
+
+    project.sh("rm -r tests");
+    project.write("src/b.rs", RUST.replace("fn b", "fn c")).commit("Change a test").gate("run").exits(0);
+    project.sh("rm src/b.rs");
+    project.try_sh("git push origin work").exits(0).says("2 files changed").never_says("no test did");
+}

@@ -136,3 +136,33 @@ fn the_user_s_git_settings_change_nothing() {
     ));
     assert_eq!(unsigned(&project.gate("run --json").exits(1)), [replaced, aliased]);
 }
+
+/// A project with the hook installed, whose remote has an unsigned `main`.
+fn published() -> Project {
+    let project = Project::new(GATE);
+    commit(&project, "Unsigned, but published", "");
+    project
+        .sh("git init -q --bare -b main ../remote; git remote add origin ../remote; git push -q origin main");
+    project.gate("hook install").exits(0);
+    project
+}
+
+#[test]
+fn a_push_is_judged_by_the_commits_that_the_remote_lacks() {
+    let project = published();
+    project.sh("git switch -qc bad");
+    let bad = commit(&project, "Unsigned", "");
+    project.sh("git switch -q main");
+    commit(&project, "Signed", "-s");
+    project.try_sh("git push origin bad").exits(1).says(&bad[..12]).never_says("but published");
+    project.sh("git switch -q bad; git push origin main");
+}
+
+#[test]
+fn a_push_over_a_tip_that_was_never_fetched_is_unusable() {
+    let project = published();
+    project.sh("git clone -q ../remote ../other");
+    project.at("../other").commit("Elsewhere").sh("git push -q");
+    project.commit("Here").try_sh("git push --force origin main").exits(1).says("fetch from the remote");
+    project.sh("git fetch -q; git push --force origin main");
+}
