@@ -45,16 +45,14 @@ pub fn judge(floor: Percent, task: &Task<'_>, files: &[File], excluded: &Matcher
                 tally = [tally, Tally { covered, total: covered + missed.len() }].into_iter().sum();
                 gaps.extend((!missed.is_empty()).then_some((file, missed)));
             }
-            None if !path.starts_with(task.dir) => {}
+            None if path.strip_prefix(task.dir).ok().is_none_or(roles::is_test) => {}
             None => match unplaced.get(&path.file_name()) {
                 Some(file) => findings.push(
                     unknown(&format!("the report's `{}` may or may not be this file", file.name)).remedy(
                         "have the coverage tool write paths from the stage's directory, or `exclude` one",
                     ),
                 ),
-                None if languages.contains(&path.extension())
-                    && !roles::is_test(&text::relative(task.dir, &path)) =>
-                {
+                None if languages.contains(&path.extension()) => {
                     unreported.push(path.to_string_lossy().into_owned());
                 }
                 None => {}
