@@ -1,0 +1,106 @@
+//! Telling a check from set-up. What is not known to be set-up is a check.
+
+use super::known::{self, COMMANDS};
+use crate::formats::shell::{Command, Input, Mask, Output, UNKNOWN};
+use crate::reach::{Reached, Via};
+
+/// For each command of one script, whether it is a check.
+pub fn checks_among(script: &[Reached]) -> Vec<bool> {
+    let looks = script.iter().any(|reached| looks_at_the_project(&reached.command));
+    script.iter().map(|reached| is_check(reached, looks)).collect()
+}
+
+/// The checks that `outer` runs directly.
+pub fn inner_checks(outer: &Reached) -> impl Iterator<Item = &Reached> {
+    outer
+        .inner
+        .iter()
+        .zip(checks_among(&outer.inner))
+        .filter_map(|(inner, is_check)| is_check.then_some(inner))
+}
+
+/// `script_looks` tells a test of something that the script found out from a test of CI's own bookkeeping.
+fn is_check(reached: &Reached, script_looks: bool) -> bool {
+    let command = &reached.command;
+    let known = &*COMMANDS;
+    if reached.via == Via::Launcher && !reached.inner.is_empty() {
+        return inner_checks(reached).next().is_some();
+    }
+    if known.checks.has(command) {
+        return true;
+    }
+    if known.assertions.has(command) {
+        return asserts(command, script_looks);
+    }
+    // A shell or Python with no file reads its program from a pipe, which is how installers are run.
+    let has_own_program = matches!(command.input, Input::Text(_) | Input::File(_))
+        && known.installs.has(command)
+        && command.words.len() <= 2;
+    let is_setup = known.plumbing.has(command)
+        || known.installs.has(command) && !has_own_program
+        || known.publishes.has(command)
+        || feeds_the_runner(command) && !reached.all().any(|it| known::rank(&it.command).is_some())
+        || command.output == Output::Captured && known.queries.has(command)
+        || asks_for_a_version(command);
+    !is_setup && !only_installs(reached)
+}
+
+fn asserts(command: &Command, script_looks: bool) -> bool {
+    let is_computed = command.words.iter().any(|word| word.contains(UNKNOWN));
+    let is_filter = matches!(command.output, Output::Pipe | Output::Captured)
+        || matches!(&command.output, Output::File(file) if file != "/dev/null");
+    let is_about_a_file =
+        || command.words.iter().any(|word| ["-f", "-d", "-e", "-s", "-x", "-L"].contains(&word.as_str()));
+    matches!(command.mask, None | Some(Mask::Negated))
+        && match command.program() {
+            "test" | "exit" if is_computed => script_looks,
+            "test" | "exit" => is_about_a_file(),
+            "diff" | "cmp" => true,
+            _ => !is_filter,
+        }
+}
+
+fn looks_at_the_project(command: &Command) -> bool {
+    let is_asked = command.output == Output::Captured
+        || command.mask == Some(Mask::Condition) && !command.words.iter().any(|word| word.contains(UNKNOWN));
+    is_asked
+        && command.input == Input::Inherited
+        && !matches!(command.program(), "echo" | "printf" | "date" | "test" | "gh" | "curl")
+}
+
+/// `… >> "$GITHUB_OUTPUT"` works out a value for later steps.
+fn feeds_the_runner(command: &Command) -> bool {
+    matches!(&command.output, Output::File(file) if file.starts_with(UNKNOWN) && ["OUTPUT", "ENV", "PATH"].iter().any(|end| file.ends_with(&format!("GITHUB_{end}"))))
+}
+
+/// Of a tool, that is. Starting what the project has built is a check.
+fn asks_for_a_version(command: &Command) -> bool {
+    let is_question = |word: &String| ["--version", "-version", "-V", "-VV"].contains(&word.as_str());
+    !command.words[0].contains('/')
+        && match command.arguments() {
+            [only] => {
+                is_question(only)
+                    || only == "version"
+                    || only == "-v" && ["node", "npm", "pnpm", "yarn", "bun"].contains(&command.program())
+            }
+            [subcommand, flag] => is_question(flag) && command.program() == "cargo" && subcommand != "run",
+            _ => false,
+        }
+}
+
+/// A script or a target that installs or publishes, and checks nothing.
+fn only_installs(reached: &Reached) -> bool {
+    let fetches = |it: &Reached| {
+        let moves_files = ["cp", "mv", "rm", "ln", "touch", "chmod", "sed", "rimraf", "tar"]
+            .contains(&it.command.program());
+        COMMANDS.installs.has(&it.command) && !moves_files || COMMANDS.publishes.has(&it.command)
+    };
+    if reached.inner.is_empty() {
+        let name = reached.command.program();
+        let words: Vec<_> = name.split(['-', '_']).collect();
+        let is_named_so =
+            reached.command.words[0].contains('/') && words.len() > 1 && words.contains(&"install");
+        return is_named_so && !known::sounds_like_a_check(name);
+    }
+    inner_checks(reached).next().is_none() && reached.all().any(fetches)
+}

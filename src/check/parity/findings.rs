@@ -1,0 +1,120 @@
+//! What is out of step, and what to paste to put it right.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use super::ci::{Ci, Item, Kind};
+use super::exemptions::Exemptions;
+use super::gate::Gate;
+use super::snippet::{Snippet, stage_name};
+use super::{Row, Status};
+use crate::check::workflows::{DIR, UNREADABLE};
+use crate::config::Key;
+use crate::formats::shell::{Mask, UNKNOWN};
+use crate::model::{Finding, text};
+use crate::project::Project;
+
+/// Finding a line in `gate.toml` means parsing it.
+const MAX_PLACED: usize = 50;
+
+pub fn all(
+    ci: &Ci,
+    project: &Project,
+    rows: &[Row],
+    gate: &Gate<'_>,
+    exemptions: &Exemptions<'_>,
+) -> Vec<Finding> {
+    let mut findings = ci.unreadable.clone();
+    let mut names: HashSet<_> = project.config.stages.iter().map(|stage| stage.name.clone()).collect();
+    for row in rows.iter().skip(ci.unreadable.len()).filter(|row| row.status >= Status::Missing) {
+        let name = stage_name(&row.job, |name| names.contains(name));
+        findings
+            .push(gap(row, &ci.legs[row.source.0].items[row.source.1], &name).file(&row.file).line(row.line));
+        names.insert(name);
+    }
+    let has_check = ci
+        .legs
+        .iter()
+        .flat_map(|leg| &leg.items)
+        .any(|item| !matches!(item.kind, Kind::Setup | Kind::Hosted));
+    if !has_check && ci.unreadable.is_empty() {
+        let message = match ci.has_workflows {
+            true => "no workflow runs a check on a branch push, a pull request or a merge queue".to_owned(),
+            false => format!("there are no workflows in {DIR}"),
+        };
+        return vec![
+            Finding::error("no-checks", message)
+                .remedy("add a workflow that runs the checks, or remove the parity stage"),
+        ];
+    }
+    // What an unreadable workflow runs is not known.
+    if ci.unreadable.is_empty() {
+        findings.extend(exemptions.stale());
+        findings.extend(gate.not_in_ci().into_iter().enumerate().map(|(number, (stage, commands))| {
+            let commands: Vec<_> = commands.iter().map(|command| format!("`{command}`")).collect();
+            let source = &project.config.source;
+            Finding::warning(
+                "not-in-ci",
+                format!(
+                    "the stage `{}` runs {}, which no workflow does",
+                    stage.name,
+                    text::some_of(&commands)
+                ),
+            )
+            .file(&source.name)
+            .line((number < MAX_PLACED).then(|| source.line(&[Key::Name("stage"), Key::Index(stage.index)])))
+            .remedy("run it in a workflow, or set `local = true` on the stage")
+        }));
+    }
+    findings
+}
+
+pub fn unreadable_files(ci: &Ci) -> impl Iterator<Item = Row> {
+    ci.unreadable.iter().map(|finding| {
+        let file = finding.file.clone().unwrap_or_default();
+        Row {
+            workflow: Path::new(&file).file_name().unwrap_or_default().to_string_lossy().into_owned(),
+            job: String::new(),
+            file,
+            line: finding.line.unwrap_or(1),
+            command: String::new(),
+            dir: ".".to_owned(),
+            status: Status::Unreadable,
+            stage: None,
+            reason: Some(finding.message.clone()),
+            source: (usize::MAX, 0),
+            is_whole_gate: false,
+        }
+    })
+}
+
+fn gap(row: &Row, item: &Item, stage_name: &str) -> Finding {
+    let Row { job, command, dir, .. } = row;
+    let dirs = Vec::from_iter((dir != ".").then_some(dir));
+    let reason = row.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+    let exemption = Snippet::exemption(&row.workflow, job).key("dir", &dirs).key("command", &[command]);
+    let exemption = exemption.key("reason", &[""]).0.replace("reason = \"\"\n", "reason = \"\"  # say why");
+    if row.is_whole_gate {
+        return Finding::error("whole-gate", format!("the job `{job}` runs the whole gate"))
+            .remedy("name the job's stages, as in `gate run STAGE`, or add to gate.toml:\n[parity]\nwhole_gate_in_ci = true");
+    }
+    if row.status == Status::Unreadable {
+        return Finding::error(UNREADABLE, format!("cannot read `{command}` in the job `{job}`{reason}"))
+            .remedy(format!("correct it, or exempt it in gate.toml:\n{exemption}"));
+    }
+    let place = dirs.first().map(|dir| format!(" in {dir}")).unwrap_or_default();
+    let finding = Finding::error(
+        "missing",
+        format!("the job `{job}` runs `{command}`{place}, and the gate does not{reason}"),
+    );
+    let Some(reached) =
+        item.reached.as_ref().filter(|reached| reached.launched().command.program() != "gate")
+    else {
+        return finding.remedy(format!("correct the workflow, or exempt it in gate.toml:\n{exemption}"));
+    };
+    let negation = if reached.command.mask == Some(Mask::Negated) { "! " } else { "" };
+    let stage = Snippet::stage(stage_name).key(if dir.contains('*') { "each" } else { "dir" }, &dirs);
+    let stage = stage.key("run", &[format!("{negation}{command}")]).0;
+    let note = if reached.command.typed.contains(UNKNOWN) { ", with a value for each `*`" } else { "" };
+    finding.remedy(format!("add to gate.toml{note}:\n{stage}or exempt it:\n{exemption}"))
+}

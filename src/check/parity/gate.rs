@@ -1,0 +1,254 @@
+//! What the gate runs, and whether that covers a command of CI's.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::path::Path;
+
+use super::ci::shown;
+use super::classify::{checks_among, inner_checks};
+use super::signature::Signature;
+use crate::config::checks::Name;
+use crate::config::{Config, Stage};
+use crate::formats::shell::{Command, Mask, UNKNOWN, fits};
+use crate::model::{Result, text};
+use crate::project::Project;
+use crate::reach::{Reach, Reached, Via};
+
+/// How many commands are looked at for the nearest miss.
+const MAX_NEAR: usize = 200;
+
+pub struct Gate<'a> {
+    config: &'a Config,
+    root: &'a Path,
+    locals: Vec<Local<'a>>,
+    by_key: HashMap<Vec<String>, Vec<usize>>,
+    by_program: HashMap<String, Vec<usize>>,
+    /// The checks that stages name themselves.
+    written: Vec<(&'a Stage, String)>,
+    /// Those of them that CI runs some part of.
+    run_in_ci: HashSet<usize>,
+}
+
+/// A command that a stage reaches.
+struct Local<'a> {
+    stage: &'a Stage,
+    command: Command,
+    signature: Signature,
+    /// The place in `written` of the command that reaches it.
+    origin: Option<usize>,
+}
+
+/// Why a command is not covered.
+#[derive(Debug, Clone)]
+pub enum Gap {
+    /// With what comes closest, if anything does.
+    Missing(Option<String>),
+    WholeGate,
+    Unreadable(String),
+}
+
+impl<'a> Gate<'a> {
+    pub fn of(project: &'a Project, reach: &mut Reach) -> Result<Self> {
+        let (locals, by_key, by_program, written, run_in_ci) = Default::default();
+        let mut gate = Self {
+            config: &project.config,
+            root: &project.root,
+            locals,
+            by_key,
+            by_program,
+            written,
+            run_in_ci,
+        };
+        for stage in &project.config.stages {
+            let script = reach.stage(project, stage)?;
+            for (outer, is_check) in script.iter().zip(checks_among(&script)) {
+                let origin = is_check.then_some(gate.written.len());
+                gate.written.extend(is_check.then(|| (stage, shown(&outer.command.typed))));
+                for command in outer.all().map(|reached| reached.command.clone()) {
+                    let signature = Signature::of(&command);
+                    gate.by_key.entry(signature.key()).or_default().push(gate.locals.len());
+                    gate.by_program.entry(signature.program.clone()).or_default().push(gate.locals.len());
+                    gate.locals.push(Local { stage, command, signature, origin });
+                }
+            }
+        }
+        Ok(gate)
+    }
+
+    /// The stage that covers `check`, or the first of several that do so together.
+    pub fn cover(&mut self, check: &Reached, is_tolerated: bool) -> Result<&'a Stage, Gap> {
+        if check.command.program() == "gate"
+            && let Some(answer) = self.cover_own(&check.command)
+        {
+            return answer;
+        }
+        let parts: Vec<_> = match check.via {
+            Via::Launcher | Via::Recipe => inner_checks(check).collect(),
+            _ => Vec::new(),
+        };
+        // Each part is tried, so that all that CI runs is noted.
+        let answers: Vec<_> = parts.iter().map(|part| self.cover(part, is_tolerated)).collect();
+        let Some((part, answer)) = parts.iter().zip(&answers).min_by_key(|(_, answer)| answer.is_ok()) else {
+            return self.cover_itself(check, is_tolerated);
+        };
+        match answer {
+            Err(Gap::Missing(None)) if answers.iter().any(Result::is_ok) => Err(Gap::Missing(Some(format!(
+                "the gate runs part of it, but not `{}`",
+                shown(&part.command.typed)
+            )))),
+            _ => answer.clone(),
+        }
+    }
+
+    fn cover_itself(&mut self, check: &Reached, is_tolerated: bool) -> Result<&'a Stage, Gap> {
+        let (command, signature) = (&check.command, Signature::of(&check.command));
+        let candidates = match (signature.program.contains(UNKNOWN), signature.is_open()) {
+            (true, _) => (0..self.locals.len()).collect(),
+            (_, true) => self.by_program.get(&signature.program).cloned().unwrap_or_default(),
+            _ => self.by_key.get(&signature.key()).cloned().unwrap_or_default(),
+        };
+        let same: Vec<_> = candidates
+            .iter()
+            .map(|at| &self.locals[*at])
+            .filter(|it| signature.admits(&it.signature))
+            .collect();
+        self.run_in_ci.extend(same.iter().filter_map(|local| local.origin));
+        let is_tolerated = is_tolerated || matches!(command.mask, Some(Mask::Ignored | Mask::Pipe));
+        match (
+            same.iter().find(|local| is_tolerated || local.weakness(command).is_none()),
+            same.first(),
+            &check.via,
+        ) {
+            (Some(local), ..) => Ok(local.stage),
+            (_, Some(local), _) => {
+                let weakness = local.weakness(command).unwrap_or_default();
+                Err(Gap::Missing(Some(format!("the stage `{}` runs it, but {weakness}", local.stage.name))))
+            }
+            (.., Via::Unreadable(cause)) => Err(Gap::Unreadable(cause.clone())),
+            _ => Err(Gap::Missing(self.near_miss(&signature))),
+        }
+    }
+
+    /// For a workflow that calls gate itself.
+    fn cover_own(&mut self, command: &Command) -> Option<Result<&'a Stage, Gap>> {
+        const VALUED: [&str; 7] = ["-C", "--config", "--color", "--base", "--rev", "--jobs", "--lease-wait"];
+        let operands = command
+            .words
+            .windows(2)
+            .filter(|pair| !pair[1].starts_with('-') && !VALUED.contains(&pair[0].as_str()));
+        let operands: Vec<_> = operands.map(|pair| pair[1].as_str()).collect();
+        let stages = &self.config.stages;
+        let names = match operands[..] {
+            ["run"] => {
+                self.run_in_ci.extend(0..self.written.len());
+                return Some(
+                    stages.first().filter(|_| self.config.parity.whole_gate_in_ci).ok_or(Gap::WholeGate),
+                );
+            }
+            ["run", ref names @ ..] => names,
+            ["parity"] => {
+                return stages.iter().find(|it| it.uses == Some(Name::Parity) && it.is_enforced()).map(Ok);
+            }
+            _ => return None,
+        };
+        let is_named = |stage: &Stage| names.iter().any(|name| fits(name, UNKNOWN, &stage.name));
+        let needed: HashSet<_> = stages
+            .iter()
+            .filter(|it| is_named(it))
+            .flat_map(|it| it.needs.iter().flat_map(|needs| needs.iter()))
+            .collect();
+        let run = self
+            .written
+            .iter()
+            .enumerate()
+            .filter(|(_, (stage, _))| is_named(stage) || needed.contains(&stage.name));
+        self.run_in_ci.extend(run.map(|(index, _)| index));
+        let answers =
+            names.iter().map(|name| match stages.iter().find(|stage| fits(name, UNKNOWN, &stage.name)) {
+                Some(stage) if stage.manual => {
+                    Err(format!("the stage `{}` is manual, so the gate does not run it", stage.name))
+                }
+                Some(stage) => Ok(stage),
+                None => Err(format!("there is no stage `{}`", shown(name))),
+            });
+        answers.min_by_key(Result::is_ok).map(|answer| answer.map_err(|why| Gap::Missing(Some(why))))
+    }
+
+    fn near_miss(&self, wanted: &Signature) -> Option<String> {
+        let apart = |a: &Signature, b: &Signature| -> Vec<String> {
+            a.words
+                .iter()
+                .filter(|word| !b.words.contains(word) && *word != UNKNOWN)
+                .map(|word| shown(word))
+                .collect()
+        };
+        let has_subcommands = wanted.words.first().is_some_and(|word| word.chars().all(char::is_alphabetic));
+        let is_related =
+            |local: &&Local<'_>| !has_subcommands || local.signature.words.first() == wanted.words.first();
+        let related = self
+            .by_program
+            .get(&wanted.program)?
+            .iter()
+            .take(MAX_NEAR)
+            .map(|at| &self.locals[*at])
+            .filter(is_related);
+        let near = related.min_by_key(|it| {
+            apart(wanted, &it.signature).len()
+                + apart(&it.signature, wanted).len()
+                + usize::from(!wanted.admits_dir(&it.signature))
+        })?;
+        let unset =
+            wanted.settings.iter().filter(|(name, value)| near.signature.settings.get(*name) != Some(value));
+        let lacking: Vec<_> = unset
+            .map(|(name, value)| shown(&format!("{name}={value}")))
+            .chain(apart(wanted, &near.signature))
+            .collect();
+        let extra = apart(&near.signature, wanted);
+        let differences = [
+            (!lacking.is_empty()).then(|| format!("without `{}`", lacking.join(" "))),
+            (!extra.is_empty()).then(|| format!("with `{}`", extra.join(" "))),
+            (!wanted.admits_dir(&near.signature)).then(|| {
+                format!("in {}", shown(&text::dir_name(&text::relative(self.root, &near.command.dir))))
+            }),
+        ];
+        let differences: Vec<_> = differences.into_iter().flatten().collect();
+        let how = if differences.is_empty() {
+            "in another order or on other input".to_owned()
+        } else {
+            differences.join(" and ")
+        };
+        Some(format!("the stage `{}` runs `{}`, {how}", near.stage.name, shown(&near.command.typed)))
+    }
+
+    /// For each stage of the gate that is not `local`, its checks that no workflow runs.
+    pub fn not_in_ci(&self) -> Vec<(&'a Stage, Vec<&str>)> {
+        let run = self.run_in_ci.iter().map(|index| &self.written[*index]);
+        let run: HashSet<_> = run.map(|(stage, text)| (stage.index, text)).collect();
+        let stages = self.written.chunk_by(|a, b| a.0.index == b.0.index).map(|checks| {
+            let texts = checks.iter().filter(|(stage, text)| !run.contains(&(stage.index, text)));
+            (checks[0].0, Vec::from_iter(texts.map(|(_, text)| text.as_str()).collect::<BTreeSet<_>>()))
+        });
+        stages
+            .filter(|(stage, texts)| {
+                !texts.is_empty() && !stage.local && !stage.manual && stage.skip.is_none()
+            })
+            .collect()
+    }
+}
+
+impl Local<'_> {
+    /// Why the gate could pass although this command, which is `ci`'s, would fail CI.
+    fn weakness(&self, ci: &Command) -> Option<String> {
+        let Stage { optional, manual, skip, .. } = self.stage;
+        let states = [(*optional, "optional"), (*manual, "manual"), (skip.is_some(), "skipped")];
+        if let Some((_, state)) = states.iter().find(|(is, _)| *is) {
+            return Some(format!("is {state}"));
+        }
+        match (self.command.mask, ci.mask) {
+            (Some(mask), theirs) if theirs != Some(mask) => {
+                Some(format!("its failure does not count, because {}", mask.cause()))
+            }
+            (None, Some(Mask::Negated)) => Some("CI expects it to fail".to_owned()),
+            _ => (self.command.conditional && !ci.conditional).then(|| "only under a condition".to_owned()),
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! Pieces of `gate.toml`, to paste or to write.
+
+use std::fmt::Write;
+
+use toml_edit::{Key, Value};
+
+const WIDTH: usize = 100;
+
+/// A table of `gate.toml`, a key a line.
+pub struct Snippet(pub String);
+
+impl Snippet {
+    pub fn stage(name: &str) -> Self {
+        Self("[[stage]]\n".to_owned()).key("name", &[name])
+    }
+
+    pub fn exemption(workflow: &str, job: &str) -> Self {
+        Self("[[parity.exempt]]\n".to_owned()).key("workflow", &[workflow]).key("job", &[job])
+    }
+
+    /// One value is written as a string, and none not at all.
+    #[must_use]
+    pub fn key(self, key: &str, values: &[impl AsRef<str>]) -> Self {
+        let values: Vec<_> = values.iter().map(|value| Value::from(value.as_ref()).to_string()).collect();
+        let in_line = values.join(", ");
+        match &values[..] {
+            [] => self,
+            [one] => self.raw(key, one),
+            _ if in_line.len() + key.len() < WIDTH && !in_line.contains('\n') => {
+                self.raw(key, &format!("[{in_line}]"))
+            }
+            _ => self.raw(key, &format!("[\n  {},\n]", values.join(",\n  "))),
+        }
+    }
+
+    #[must_use]
+    pub fn env<'a>(self, variables: impl IntoIterator<Item = (&'a String, &'a String)>) -> Self {
+        variables
+            .into_iter()
+            .fold(self, |table, (name, value)| table.key(&format!("env.{}", Key::new(name)), &[value]))
+    }
+
+    /// `value` is TOML already.
+    #[must_use]
+    pub fn raw(mut self, key: &str, value: &str) -> Self {
+        _ = writeln!(self.0, "{key} = {value}");
+        self
+    }
+}
+
+/// A name for a stage that stands for `job`, and is not taken.
+pub fn stage_name(job: &str, is_taken: impl Fn(&str) -> bool) -> String {
+    let name = job.replace(|c: char| !c.is_alphanumeric() && !"_-.".contains(c), "-");
+    let numbered = (2..).map(|number| format!("{name}-{number}"));
+    [name.clone()].into_iter().chain(numbered).find(|name| !is_taken(name)).unwrap_or_default()
+}
