@@ -41,11 +41,14 @@ impl TryFrom<ExemptionKeys> for Exemption {
     type Error = &'static str;
 
     fn try_from(keys: ExemptionKeys) -> Result<Self, Self::Error> {
-        let mut patterns =
-            [&keys.workflow, &keys.job, &keys.dir].into_iter().flatten().chain(keys.command.iter());
+        let is_blanket = [&keys.workflow, &keys.job, &keys.dir]
+            .into_iter()
+            .flatten()
+            .chain(keys.command.iter())
+            .all(|pattern| pattern.trim_matches('*').is_empty());
         if keys.reason.trim().is_empty() {
             Err("an exemption needs a `reason` that says why the gate does not run the command")
-        } else if patterns.all(|pattern| pattern.trim_matches('*').is_empty()) {
+        } else if is_blanket {
             Err("this would exempt everything: name a `workflow`, a `job` or a `command`")
         } else {
             Ok(Self(keys))

@@ -57,7 +57,7 @@ pub struct Row {
     #[serde(skip)]
     pub source: (usize, usize),
     #[serde(skip)]
-    is_whole_gate: bool,
+    pub is_whole_gate: bool,
 }
 
 /// Where legs differ about a command, the last of these counts.

@@ -4,7 +4,7 @@ mod expression;
 mod scope;
 mod steps;
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -66,9 +66,16 @@ pub struct Step {
     /// With its expressions put in. Empty for an action whose commands are not known.
     pub script: String,
     pub start: shell::Start,
-    /// The lower-case name of the action, its version and its inputs.
-    pub action: Option<(String, String, Vec<(String, String)>)>,
+    pub action: Option<Action>,
     pub is_tolerated: bool,
+}
+
+/// A use of another repository's action. Names are in lower case.
+#[derive(Debug)]
+pub struct Action {
+    pub name: String,
+    pub version: String,
+    pub inputs: BTreeMap<String, String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::expression::{Contexts, Value};
 use super::scope::{Os, Scope};
-use super::{Item, Kind, Leg, SECRET, Step, Walk, shown, uses_text};
+use super::{Action, Item, Kind, Leg, SECRET, Step, Walk, shown, uses_text};
 use crate::check::parity::{classify, known};
 use crate::check::workflows::File;
 use crate::formats::shell::{Command, Output, Start, UNKNOWN};
@@ -234,7 +234,7 @@ impl Walk<'_> {
             file: around.file.to_owned(),
             start: self.start(&scope.input("working-directory"), &scope, left),
             script,
-            action: Some((name, version.to_owned(), inputs)),
+            action: Some(Action { name, version: version.to_owned(), inputs }),
             is_tolerated: around.is_tolerated,
         };
         if step.script.trim().is_empty() {

@@ -1,0 +1,39 @@
+//! An exemption, with its reason, for each check of CI's that the gate does not run.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use super::from_ci::Refusals;
+use crate::check::parity::snippet::Snippet;
+use crate::check::parity::{Comparison, Row, Status};
+
+pub fn render(comparison: &Comparison, refusals: &Refusals) -> String {
+    fn identity(row: &Row) -> [&str; 3] {
+        [&row.workflow, &row.job, &row.command]
+    }
+    let rows = || comparison.commands.iter().filter(|row| !row.job.is_empty());
+    let covered: HashSet<_> = rows().filter(|row| row.status == Status::Covered).map(identity).collect();
+    let mut groups: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+    for row in rows().filter(|row| row.status >= Status::Missing && !row.is_whole_gate) {
+        let reason = refusals
+            .get(&row.source)
+            .or(row.reason.as_ref())
+            .map_or("it cannot run outside CI as it is", String::as_str);
+        // An exemption must not also excuse what the gate runs today, should that be removed.
+        let dir = covered.contains(&identity(row)).then_some(&row.dir);
+        groups.entry((&row.workflow, &row.job, dir, reason)).or_default().insert(&row.command);
+    }
+    let mut text = String::new();
+    if rows().any(|row| row.is_whole_gate) {
+        text += "\n[parity]\nwhole_gate_in_ci = true\n";
+    }
+    if !groups.is_empty() {
+        text += "\n# What CI checks and this gate does not.";
+    }
+    for ((workflow, job, dir, reason), commands) in groups {
+        let table = Snippet::exemption(workflow, job)
+            .key("dir", dir.as_slice())
+            .key("command", &Vec::from_iter(commands));
+        text.extend(["\n", &table.key("reason", &[reason]).0]);
+    }
+    text
+}

@@ -1,0 +1,84 @@
+//! Choosing the gate's commands from CI's.
+
+mod job;
+mod step;
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use job::Job;
+
+use super::Place;
+use super::stages::{self, Dirs, Entry, Stage};
+use crate::check::parity::ci::{Ci, Kind};
+use crate::reach::Reach;
+
+/// Why a check of CI's was left out, by its leg and item.
+pub type Refusals = HashMap<(usize, usize), String>;
+
+/// A stage or more for each job, the quickest kinds first.
+pub fn stages(ci: &Ci, place: &Place, reach: &mut Reach) -> (Vec<Stage>, Refusals) {
+    let (mut jobs, mut refusals) = (Vec::new(), Refusals::new());
+    let numbered: Vec<_> = ci.legs.iter().enumerate().filter(|(_, leg)| leg.foreign_os.is_none()).collect();
+    for legs in numbered.chunk_by(|(_, a), (_, b)| (&a.workflow, &a.job) == (&b.workflow, &b.job)) {
+        let mut legs: Vec<_> = legs.iter().map(|(index, leg)| (*index, Job::of(leg, place))).collect();
+        legs.sort_by_key(|(_, job)| job.distance);
+        let (mut entries, mut versions) = (Vec::new(), HashMap::new());
+        for (leg_index, job) in &legs {
+            let items: Vec<_> = job.leg.items.iter().enumerate().collect();
+            for step in items.chunk_by(|(_, a), (_, b)| Rc::ptr_eq(&a.step, &b.step)) {
+                let whole: Vec<_> = step.iter().map(|(_, item)| *item).collect();
+                for (index, item) in step.iter().filter(|(_, item)| item.kind == Kind::Check) {
+                    let chosen =
+                        versions.entry((item.line, job.without_versions(&item.text))).or_insert(&item.text);
+                    let entry = match **chosen == item.text {
+                        true => step::entry(item, &whole, job, place, reach),
+                        false => Err("the gate runs this for one version of the matrix".to_owned()),
+                    };
+                    match entry {
+                        Ok(entry) => entries.push(entry),
+                        Err(reason) => _ = refusals.insert((*leg_index, *index), reason),
+                    }
+                }
+            }
+        }
+        jobs.push(entries);
+    }
+    jobs.sort_by_cached_key(|entries| entries.iter().map(Entry::rank).max());
+    let entries = stages::without_repeats(jobs.into_iter().flatten().collect());
+    (side_by_side(stages::grouped(entries, false)), refusals)
+}
+
+/// A matrix of directories becomes `each`. Not for Cargo, whose tasks would only queue for its lock.
+fn side_by_side(all: Vec<Stage>) -> Vec<Stage> {
+    let mut joined: Vec<Stage> = Vec::new();
+    for stage in all {
+        let outline = |stage: &Stage| {
+            stage
+                .entries
+                .iter()
+                .map(|it| (it.name.clone(), it.run.clone(), it.env.clone()))
+                .collect::<Vec<_>>()
+        };
+        let is_cargo = stage.reached().any(|it| it.command.program() == "cargo");
+        match (
+            joined.last_mut().filter(|last| !is_cargo && outline(last) == outline(&stage)),
+            &stage.entries[0].dirs,
+        ) {
+            (Some(last), Dirs::One(dir)) => {
+                let mut globs = match &last.entries[0].dirs {
+                    Dirs::One(first) => vec![globset::escape(first)],
+                    Dirs::Each(globs) => globs.clone(),
+                };
+                globs.push(globset::escape(dir));
+                last.entries[0].dirs = Dirs::Each(globs);
+                last.entries
+                    .iter_mut()
+                    .zip(stage.entries)
+                    .for_each(|(ours, theirs)| ours.reached.extend(theirs.reached));
+            }
+            _ => joined.push(stage),
+        }
+    }
+    joined
+}
