@@ -94,7 +94,7 @@ pub fn run_alone(project: &Project, stage: &Stage) -> Result<Outcome> {
 
 pub fn of(builtin: &Builtin) -> &dyn Check {
     match builtin {
-        Builtin::InstallFresh(_) => &install_fresh::InstallFresh,
+        Builtin::InstallFresh(options) => options,
         Builtin::Dco(options) => options,
         Builtin::Guards(options) => &**options,
         Builtin::Parity => &parity::Parity,

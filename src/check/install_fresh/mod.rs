@@ -18,14 +18,13 @@ use self::discover::Found;
 use self::manager::{Lock, Manager};
 use self::survey::{Rule, Survey};
 use crate::check::{Check, Task};
+use crate::config::checks::install_fresh::Options;
 use crate::model::{Finding, Outcome, Result, text};
 use crate::sys;
 
-pub struct InstallFresh;
-
-impl Check for InstallFresh {
+impl Check for Options {
     fn run(&self, task: &Task<'_>) -> Result<Outcome> {
-        let Found { locks, left_alone, mut findings } = discover::projects(task, &Default::default())?;
+        let Found { locks, left_alone, mut findings } = discover::projects(task, &self.exclude)?;
         let name = |lock: &Lock| task.project.relative(&lock.file).display().to_string();
         let mut projects = Vec::new();
         for (lock, (packages, found)) in locks.iter().zip(survey_all(task, &locks)) {

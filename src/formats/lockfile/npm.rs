@@ -54,6 +54,9 @@ pub fn parse(text: &str) -> Result<Packages, Malformed> {
         File { lockfile_version: 2 | 3, packages } => {
             packages.ok_or_else(|| Malformed::new(1, "it has no `packages`"))
         }
+        File { lockfile_version: 1, .. } => {
+            Err(Malformed::new(1, "it has version 1; convert it with `npm install --lockfile-version 3`"))
+        }
         File { lockfile_version, .. } => {
             Err(Malformed::new(1, format!("it has version {lockfile_version}, and only 2 and 3 are known")))
         }

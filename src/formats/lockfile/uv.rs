@@ -4,6 +4,9 @@ use serde::Deserialize;
 
 #[derive(Debug, Deserialize)]
 pub struct Lockfile {
+    /// Asked for so that an empty file is not taken for a lockfile.
+    #[serde(rename = "version")]
+    _version: u32,
     #[serde(default, rename = "package")]
     pub packages: Vec<Package>,
 }

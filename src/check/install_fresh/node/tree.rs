@@ -99,8 +99,7 @@ impl Walk<'_, '_> {
                     }
                     (Some(found), &Target::Package(index)) => {
                         let package = &self.tree.packages[index];
-                        // One that was skipped lets Node find another version further up.
-                        if edge.is_optional && self.is_other_locked_version(&found, package) {
+                        if edge.is_optional && self.stands_in_for(&found, package) {
                             continue;
                         }
                         self.reached.insert(found.path.clone());
@@ -161,11 +160,11 @@ impl Walk<'_, '_> {
         false
     }
 
-    fn is_other_locked_version(&self, found: &Found, package: &Locked<'_>) -> bool {
-        found
-            .installed
-            .as_ref()
-            .is_some_and(|it| it.difference(None, package.version).is_some() && self.is_locked(it))
+    /// Where an optional package was skipped, Node may find another version further up, or yarn's nameless stub.
+    fn stands_in_for(&self, found: &Found, package: &Locked<'_>) -> bool {
+        found.installed.as_ref().is_some_and(|it| {
+            it.name.is_empty() || it.difference(None, package.version).is_some() && self.is_locked(it)
+        })
     }
 
     fn is_locked(&self, installed: &Installed) -> bool {
@@ -183,6 +182,7 @@ impl Walk<'_, '_> {
                     continue;
                 }
                 if let Some(Found { real, installed: Some(installed), .. }) = self.look_at(&path)
+                    && !installed.name.is_empty()
                     && !roots.contains(&real)
                     && !self.is_locked(&installed)
                 {
