@@ -117,7 +117,10 @@ pub fn pnpm_workspace(root: &Path) -> Result<Option<Manifest<Node>>, Unreadable>
 /// `None` if the file only holds settings.
 pub fn pnpm_members(workspace: &Manifest<Node>) -> Result<Option<Vec<PathBuf>>, Unreadable> {
     let Some(packages) = workspace.get("packages") else { return Ok(None) };
-    let globs: Vec<_> = packages.one_or_many().iter().map(|glob| glob.text().to_owned()).collect();
+    // To pnpm, `a/**` takes in `a` itself.
+    let globs =
+        packages.one_or_many().iter().flat_map(|glob| [Some(glob.text()), glob.text().strip_suffix("/**")]);
+    let globs: Vec<_> = globs.flatten().map(str::to_owned).collect();
     members::expand(&workspace.file, &globs, MANIFEST).map(Some)
 }
 

@@ -88,7 +88,7 @@ fn manifests_change(project: &Project, lockfile: &str) {
     fails(project, "lockfile-stale packages/c/package.json");
     project.sh("rm -r packages/c");
 
-    edit(project, "package.json", r#""is-odd": "^3.0.1", "#, "");
+    project.write("package.json", ROOT.replace(r#""is-odd": "^3.0.1", "#, ""));
     super::run(project).exits(1).says("is-odd");
     project.sh("git checkout -q .");
 
@@ -101,9 +101,10 @@ fn manifests_change(project: &Project, lockfile: &str) {
 }
 
 fn overrides_change(project: &Project, file: &str, from: &str, to: &str) {
+    let before = project.read(file);
     edit(project, file, from, to);
     fails_until_repaired(project, "lockfile-stale").says("is-number");
-    edit(project, file, to, from);
+    project.write(file, before);
     fails_until_repaired(project, "lockfile-stale").says("is-number");
 }
 

@@ -88,7 +88,7 @@ fn many_findings_of_one_kind_are_counted() {
 #[test]
 fn a_lockfile_that_is_empty_huge_or_too_deep_is_refused() {
     let project = project();
-    project.write("package.json", r#"{ "dependencies": { "a": "1" } }"#);
+    project.write("package.json", "{}");
     for name in ["package-lock.json", "pnpm-lock.yaml", "uv.lock"] {
         for content in [b"".to_vec(), b"[".repeat(100_000), b"\xff\x00".to_vec(), b"null".to_vec()] {
             fails(project.write(name, content), &format!("lockfile-unreadable {name}"));

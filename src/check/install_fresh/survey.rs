@@ -87,6 +87,8 @@ pub struct Survey<'a> {
     pub dir: &'a Path,
     /// How many installed packages were compared.
     pub packages: Option<usize>,
+    /// Whether the remedy has to remove `node_modules` first.
+    pub needs_clean_install: bool,
     lock: &'a Lock,
     findings: Vec<Finding>,
     counts: BTreeMap<Rule, usize>,
@@ -95,7 +97,16 @@ pub struct Survey<'a> {
 impl<'a> Survey<'a> {
     pub fn new(task: &'a Task<'a>, lock: &'a Lock) -> Self {
         let (lockfile, dir) = (&*lock.file, lock.dir());
-        Self { task, lockfile, dir, packages: None, lock, findings: Vec::new(), counts: BTreeMap::new() }
+        Self {
+            task,
+            lockfile,
+            dir,
+            packages: None,
+            needs_clean_install: false,
+            lock,
+            findings: Vec::new(),
+            counts: BTreeMap::new(),
+        }
     }
 
     pub fn read_lockfile<T>(&self, parse: impl FnOnce(&str) -> Result<T, Malformed>) -> Checked<Manifest<T>> {
@@ -118,7 +129,11 @@ impl<'a> Survey<'a> {
 
     /// Reports with the rule's usual remedy.
     pub fn report(&mut self, rule: Rule, place: impl Place, message: String) {
-        self.report_with(rule, place, message, self.usual_remedy(rule));
+        if self.needs_clean_install {
+            self.report_removing(&self.dir.join("node_modules"), rule, place, message);
+        } else {
+            self.report_with(rule, place, message, self.usual_remedy(rule));
+        }
     }
 
     /// Reports what the package manager takes for sound, and so would not repair unless `path` is removed.
@@ -135,6 +150,15 @@ impl<'a> Survey<'a> {
             let finding =
                 Finding::error(rule.name(), message).file(self.task.project.relative(&file)).line(line);
             self.findings.push(finding.remedy(self.lock.command(self.task, command)));
+        }
+    }
+
+    /// Reports that the project was never installed, since `path` is not there.
+    pub fn report_uninstalled(&mut self, path: &Path) {
+        self.report(Rule::Missing, self.lockfile, format!("{} does not exist", self.show(path)));
+        let nested = self.dir.strip_prefix(&self.task.shell.dir).ok().filter(|dir| *dir != Path::new(""));
+        if let (Some(dir), Some(Finding { remedy: Some(remedy), .. })) = (nested, self.findings.last_mut()) {
+            *remedy += &format!("  # or, if the gate has no use for it: with.exclude = [{dir:?}]");
         }
     }
 

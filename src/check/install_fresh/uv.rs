@@ -128,7 +128,7 @@ fn explain(
         survey.task.log.say(answer.stderr.trim_end());
         survey.report(Rule::Unlocked, survey.lockfile, "uv.lock does not match pyproject.toml".to_owned());
     } else if says("Would create") && !environment.exists() {
-        survey.report(Rule::Missing, survey.lockfile, format!("{} does not exist", survey.show(environment)));
+        survey.report_uninstalled(environment);
     } else if says("Would replace") {
         let message = format!("{} is broken, or is for another Python", survey.show(environment));
         survey.report(Rule::Stale, survey.lockfile, message);

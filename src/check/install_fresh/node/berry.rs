@@ -13,6 +13,8 @@ use crate::formats::yaml::Node;
 use crate::model::text;
 use crate::workspace::Manifest;
 
+const SETTINGS: &str = ".yarnrc.yml";
+
 pub struct Index<'a> {
     pub entries: &'a [Entry],
     by_locator: HashMap<&'a str, usize>,
@@ -34,21 +36,13 @@ pub fn check(survey: &mut Survey<'_>, entries: &[Entry], workspaces: &[Package])
     if !survey.is_clean() {
         return Ok(());
     }
-    let settings = Manifest::yaml(survey.dir.join(".yarnrc.yml"))?;
+    let settings = Manifest::yaml(survey.dir.join(SETTINGS))?;
     let index = Index::new(entries, &workspaces[0], settings.as_deref());
     let tree = index.tree(survey);
     if !survey.is_clean() {
         return Ok(());
     }
-    let linker = survey
-        .task
-        .shell
-        .env
-        .text("YARN_NODE_LINKER")
-        .or_else(|| Some(index.settings?.get("nodeLinker")?.text()));
-    // The setting may also be in a file above the project.
-    let has_modules = || survey.dir.join("node_modules").exists() && !survey.dir.join(pnp::SCRIPT).exists();
-    if linker.map_or_else(|| !has_modules(), |linker| linker == "pnp") {
+    if uses_pnp(survey)? {
         return pnp::check(survey, &index);
     }
     tree::check(survey, &tree);
@@ -56,6 +50,21 @@ pub fn check(survey: &mut Survey<'_>, entries: &[Entry], workspaces: &[Package])
         check_sources(survey, &index)?;
     }
     Ok(())
+}
+
+fn uses_pnp(survey: &Survey<'_>) -> Checked<bool> {
+    let env = &survey.task.shell.env;
+    if let Some(linker) = env.text("YARN_NODE_LINKER") {
+        return Ok(linker == "pnp");
+    }
+    for dir in survey.dir.ancestors().chain(env.path("HOME").as_deref()) {
+        if let Some(linker) = Manifest::yaml(dir.join(SETTINGS))?.as_ref().and_then(|it| it.get("nodeLinker"))
+        {
+            return Ok(linker.text() == "pnp");
+        }
+    }
+    // The default, unless the install was told otherwise.
+    Ok(survey.dir.join(pnp::SCRIPT).exists() || !survey.dir.join("node_modules/.yarn-state.yml").exists())
 }
 
 fn check_manifests(survey: &mut Survey<'_>, entries: &[Entry], workspaces: &[Package]) {
@@ -167,7 +176,6 @@ impl<'a> Index<'a> {
     /// Reports the dependencies that have no entry.
     fn tree(&self, survey: &mut Survey<'_>) -> Tree<'a> {
         let mut tree = Tree::default();
-        // A patch has the dependencies of the entry that it patches, and a stale resolution would show twice.
         let mut unlocked = BTreeMap::new();
         for entry in self.entries {
             let mut edges = Vec::new();

@@ -17,6 +17,16 @@ use crate::model::text;
 use crate::workspace::Manifest;
 use crate::workspace::npm::local_path;
 
+/// yarn's record of its last install.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Record {
+    lockfile_entries: Sources,
+}
+
+/// The URL that each descriptor led to.
+type Sources = BTreeMap<String, Option<String>>;
+
 struct Index<'a> {
     root: &'a Path,
     entries: &'a [Entry],
@@ -49,11 +59,24 @@ pub fn check(survey: &mut Survey<'_>, entries: &[Entry], workspaces: &[Package])
     tree.packages = entries.iter().map(|entry| index.locked(entry)).collect();
     mark_wanted(&mut tree);
     check_entries(survey, &index, &mut tree, &workspaces[0]);
-    if survey.is_clean() {
-        tree::check(survey, &tree);
+    if !survey.is_clean() {
+        return Ok(());
     }
+    let record = Manifest::<Record>::json(survey.dir.join("node_modules/.yarn-integrity"))?;
+    let record = record.map(|record| record.value.lockfile_entries).unwrap_or_default();
+    let changed = changed_sources(&index, &record);
+    let is_locked = |descriptor: &String| index.by_descriptor.contains_key(&**descriptor);
+    tree.seems_installed =
+        changed.is_empty() && record.len() == index.by_descriptor.len() && record.keys().all(is_locked);
+    tree::check(survey, &tree);
     if survey.is_clean() {
-        check_sources(survey, &index)?;
+        for (descriptor, entry) in changed {
+            survey.report(
+                Rule::Stale,
+                entry.line,
+                format!("{descriptor} came from another source than the lockfile's"),
+            );
+        }
     }
     Ok(())
 }
@@ -163,30 +186,15 @@ fn check_entries(survey: &mut Survey<'_>, index: &Index<'_>, tree: &mut Tree<'_>
     }
 }
 
-/// One version may come from another commit or archive. yarn's record of its last install tells.
-fn check_sources(survey: &mut Survey<'_>, index: &Index<'_>) -> Checked {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Record {
-        lockfile_entries: BTreeMap<String, Option<String>>,
-    }
-    let Some(record) = Manifest::<Record>::json(survey.dir.join("node_modules/.yarn-integrity"))? else {
-        return Ok(());
-    };
+/// One version may come from another commit or archive.
+fn changed_sources<'a>(index: &Index<'a>, record: &'a Sources) -> Vec<(&'a str, &'a Entry)> {
     // What ends the URL is a hash, a commit or a file's name, whichever registry it names.
-    let source = |url: &str| url.rsplit(['#', '/']).next().map(str::to_owned);
-    for (descriptor, installed) in &record.lockfile_entries {
-        if let (Some(&at), Some(installed)) = (index.by_descriptor.get(&**descriptor), installed)
-            && let entry = &index.entries[at]
-            && installed.contains('#') == entry.resolution.contains('#')
-            && source(installed) != source(&entry.resolution)
-        {
-            survey.report(
-                Rule::Stale,
-                entry.line,
-                format!("{descriptor} came from another source than the lockfile's"),
-            );
-        }
-    }
-    Ok(())
+    let source = |url: &'a str| url.rsplit(['#', '/']).next();
+    let changed = record.iter().filter_map(|(descriptor, installed)| {
+        let (entry, installed) =
+            (&index.entries[*index.by_descriptor.get(&**descriptor)?], installed.as_ref()?);
+        let is_comparable = installed.contains('#') == entry.resolution.contains('#');
+        (is_comparable && source(installed) != source(&entry.resolution)).then_some((&**descriptor, entry))
+    });
+    changed.collect()
 }

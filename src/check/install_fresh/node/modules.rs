@@ -19,6 +19,8 @@ pub const MODULES: &str = "node_modules";
 pub struct Installed {
     pub name: String,
     pub version: String,
+    /// Set in the stub that yarn leaves for another platform's package.
+    pub mocked: bool,
     bundle_dependencies: Value,
     bundled_dependencies: Value,
 }
@@ -33,6 +35,11 @@ impl Installed {
         let lists =
             |bundled: &Value| bundled.as_array().is_some_and(|names| names.iter().any(|it| it == name));
         [&self.bundle_dependencies, &self.bundled_dependencies].into_iter().any(|it| *it == true || lists(it))
+    }
+
+    pub fn extraneous_at(&self, place: &str) -> String {
+        let version = if self.version.is_empty() { String::new() } else { format!(" ({})", self.version) };
+        format!("{place}{version} is installed, but is not in the lockfile")
     }
 
     /// How it differs from what the lockfile has, as far as that is known.
@@ -92,7 +99,7 @@ pub fn are_usable<'a>(
     }
     let modules = survey.dir.join(MODULES);
     if is_needed && !modules.exists() {
-        survey.report(Rule::Missing, survey.lockfile, format!("{} does not exist", survey.show(&modules)));
+        survey.report_uninstalled(&modules);
     }
     survey.is_clean()
 }
@@ -113,12 +120,6 @@ pub fn check_link(survey: &mut Survey<'_>, path: &Path, target: &Path, place: im
 pub fn report_link_out(survey: &mut Survey<'_>, path: &Path, actual: &Path, place: impl Place) {
     let message = format!("{} leads to {}, outside this checkout", survey.show(path), actual.display());
     survey.report(Rule::Foreign, place, message);
-}
-
-pub fn report_extraneous(survey: &mut Survey<'_>, path: &Path, installed: &Installed) {
-    let message =
-        format!("{} ({}) is installed, but is not in the lockfile", survey.show(path), installed.version);
-    survey.report(Rule::Extraneous, survey.lockfile, message.replace(" ()", ""));
 }
 
 pub fn report_broken(survey: &mut Survey<'_>, error: &Unreadable) {

@@ -173,7 +173,11 @@ fn check_installed(survey: &mut Survey<'_>, lock: &Lockfile, members: &BTreeSet<
                 let is_shared =
                     parent.starts_with(MODULES) || members.iter().any(|member| parent.starts_with(member));
                 if let Some(installed) = Installed::read(&path).ok().flatten().filter(|_| is_shared) {
-                    modules::report_extraneous(survey, &path, &installed);
+                    survey.report(
+                        Rule::Extraneous,
+                        survey.lockfile,
+                        installed.extraneous_at(&survey.show(&path)),
+                    );
                 }
                 continue;
             };

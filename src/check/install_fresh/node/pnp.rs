@@ -22,7 +22,7 @@ pub fn check(survey: &mut Survey<'_>, index: &Index<'_>) -> Checked {
         Some(Some(packages)) => packages,
         Some(None) => required(&data, Manifest::read(data.clone(), parse_data))?.value,
         None => {
-            survey.report(Rule::Missing, survey.lockfile, format!("{} does not exist", survey.show(&script)));
+            survey.report_uninstalled(&script);
             return Ok(());
         }
     };

@@ -29,14 +29,19 @@ pub fn check(survey: &mut Survey<'_>) -> Checked {
     let store = modules.join(layout("virtualStoreDir").unwrap_or(".pnpm"));
     let mut tree = tree_of(survey, &lock, layout("nodeLinker") == Some("hoisted"))?;
     tree.store = store.canonicalize().ok().filter(|_| !store.is_symlink());
+    let record =
+        [&store, &modules.join(".pnpm")].map(|dir| dir.join("lock.yaml")).into_iter().find(|it| it.exists());
+    // pnpm's copy of the lockfile as it installed it, if that differs.
+    let parse = |text: &str| {
+        (text.is_empty() || !lock.text.ends_with(text)).then(|| Lockfile::parse(text)).transpose()
+    };
+    let record =
+        record.map(|file| Manifest::read(file, parse)).transpose()?.flatten().and_then(|it| it.value);
+    tree.seems_installed = record.is_none();
     tree::check(survey, &tree);
     if survey.is_clean() {
         check_scripts(survey, &modules);
-        let record = [store, modules.join(".pnpm")]
-            .into_iter()
-            .map(|dir| dir.join("lock.yaml"))
-            .find(|it| it.exists());
-        record.map(|record| check_record(survey, &lock, record)).transpose()?;
+        record.iter().for_each(|record| check_record(survey, &lock, record));
     }
     Ok(())
 }
@@ -160,9 +165,7 @@ fn check_scripts(survey: &mut Survey<'_>, modules: &Path) {
 }
 
 /// One version may have another patch, commit or archive. pnpm's copy of what it installed tells.
-fn check_record(survey: &mut Survey<'_>, lock: &Manifest<Lockfile>, record: PathBuf) -> Checked {
-    let parse = |text: &str| (!lock.text.ends_with(text)).then(|| Lockfile::parse(text)).transpose();
-    let Some(record) = Manifest::read(record, parse)?.and_then(|record| record.value) else { return Ok(()) };
+fn check_record(survey: &mut Survey<'_>, lock: &Lockfile, record: &Lockfile) {
     for installed in &record.packages {
         match lock.package(&installed.id) {
             Some(locked) if locked.integrity().zip(installed.integrity()).is_none_or(|(a, b)| a == b) => {}
@@ -187,5 +190,4 @@ fn check_record(survey: &mut Survey<'_>, lock: &Manifest<Lockfile>, record: Path
             survey.report(Rule::Extraneous, importer.line, message);
         }
     }
-    Ok(())
 }

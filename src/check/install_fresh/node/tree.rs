@@ -16,6 +16,8 @@ pub struct Tree<'a> {
     pub packages: Vec<Locked<'a>>,
     /// Where packages may live outside the checkout.
     pub store: Option<PathBuf>,
+    /// Whether the package manager's record says that all is installed, so that it would repair nothing.
+    pub seems_installed: bool,
 }
 
 pub struct Locked<'a> {
@@ -67,7 +69,9 @@ pub fn check(survey: &mut Survey<'_>, tree: &Tree<'_>) {
         versions.entry(package.name).or_default().push(package.version);
     }
     let mut walk = Walk { tree, survey, places: HashMap::new(), reached: HashSet::new(), versions };
+    walk.survey.needs_clean_install = tree.seems_installed;
     walk.follow_all();
+    walk.survey.needs_clean_install = false;
     walk.find_extraneous();
 }
 
@@ -137,7 +141,8 @@ impl Walk<'_, '_> {
             modules::report_broken(self.survey, &error);
             None
         });
-        (is_link || installed.is_some()).then(|| Found { path: path.to_owned(), real, installed })
+        let is_there = installed.as_ref().map_or(is_link, |installed| !installed.mocked);
+        is_there.then(|| Found { path: path.to_owned(), real, installed })
     }
 
     /// Reports how `found` is not `package`.
@@ -160,11 +165,12 @@ impl Walk<'_, '_> {
         false
     }
 
-    /// Where an optional package was skipped, Node may find another version further up, or yarn's nameless stub.
+    /// Where an optional package was skipped, Node may find another version further up.
     fn stands_in_for(&self, found: &Found, package: &Locked<'_>) -> bool {
-        found.installed.as_ref().is_some_and(|it| {
-            it.name.is_empty() || it.difference(None, package.version).is_some() && self.is_locked(it)
-        })
+        found
+            .installed
+            .as_ref()
+            .is_some_and(|it| it.difference(None, package.version).is_some() && self.is_locked(it))
     }
 
     fn is_locked(&self, installed: &Installed) -> bool {
@@ -182,12 +188,12 @@ impl Walk<'_, '_> {
                     continue;
                 }
                 if let Some(Found { real, installed: Some(installed), .. }) = self.look_at(&path)
-                    && !installed.name.is_empty()
                     && !roots.contains(&real)
                     && !self.is_locked(&installed)
                 {
                     if self.survey.is_own(&real) {
-                        modules::report_extraneous(self.survey, &path, &installed);
+                        let message = installed.extraneous_at(&self.survey.show(&path));
+                        self.survey.report_removing(&path, Rule::Extraneous, self.survey.lockfile, message);
                     } else {
                         modules::report_link_out(self.survey, &path, &real, self.survey.lockfile);
                     }
