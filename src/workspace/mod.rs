@@ -11,3 +11,6 @@ mod tsconfig;
 
 pub use graph::dependency_graph;
 pub use manifest::{Manifest, Unreadable};
+
+#[cfg(test)]
+mod tests;

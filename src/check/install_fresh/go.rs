@@ -8,7 +8,8 @@ use serde::Deserialize;
 use tempfile::TempDir;
 
 use super::survey::{Answer, Checked, Rule, Survey};
-use crate::workspace::{Unreadable, go};
+use crate::formats::lockfile::Malformed;
+use crate::workspace::{Manifest, Unreadable, go};
 
 /// What `go list` says of a package.
 #[derive(Default, Deserialize)]
@@ -35,6 +36,7 @@ struct Problem {
 }
 
 pub fn check(survey: &mut Survey<'_>) -> Checked {
+    Manifest::read(survey.dir.join("go.sum"), check_sums)?;
     let workspace = workspace_of(survey)?;
     let root = workspace.as_deref().and_then(Path::parent).unwrap_or(survey.dir);
     let is_vendored = root.join("vendor/modules.txt").exists();
@@ -61,6 +63,12 @@ pub fn check(survey: &mut Survey<'_>) -> Checked {
         None => {}
     }
     Ok(())
+}
+
+/// go itself reads go.sum only when it has a use for it.
+fn check_sums(text: &str) -> Result<(), Malformed> {
+    let bad = text.lines().position(|line| !matches!(line.split_whitespace().count(), 0 | 3));
+    bad.map_or(Ok(()), |index| Err(Malformed::new(index + 1, "this is not a module, a version and a hash")))
 }
 
 /// The go.work that has this module among its own.
@@ -131,13 +139,6 @@ fn explain(survey: &mut Survey<'_>, answer: &Answer) -> Checked {
         let line = parts.next().and_then(|line| line.parse().ok());
         let cause = parts.skip_while(|part| part.parse::<usize>().is_ok()).collect::<Vec<_>>().join(":");
         return Err(Unreadable { line, ..Unreadable::new(survey.lockfile, cause.trim()) });
-    } else if says("malformed go.sum") {
-        let line =
-            answer.stderr.split_once("go.sum:\n").and_then(|(_, rest)| rest.split(':').nth(1)?.parse().ok());
-        return Err(Unreadable {
-            line,
-            ..Unreadable::new(&survey.dir.join("go.sum"), "this line is malformed")
-        });
     } else if says("updates to go.mod needed") || says("missing go.sum entry") || says("checksum mismatch") {
         survey.relay(Rule::Unlocked, "go.mod or go.sum is out of date", answer);
     } else if is_not_downloaded(&answer.stderr) {
