@@ -49,7 +49,7 @@ pub fn projects(task: &Task<'_>, exclude: &Globs) -> Result<Found> {
         let in_use = manager_in_use(&dir, &locks);
         for lock in locks {
             let is_above = !dir.starts_with(home);
-            if is_above && !governs(&lock, home, &found.locks) {
+            if is_above && !governs(task, &lock, &found.locks) {
                 continue;
             }
             if excluded.matches(&lock.file) || excluded.matches(&dir) {
@@ -97,13 +97,16 @@ fn locks_in(dir: &Path) -> Vec<Lock> {
     locks
 }
 
-/// Whether a lockfile above the task's directory is the nearest for a manifest at or above that directory.
-fn governs(lock: &Lock, home: &Path, nearer: &[Lock]) -> bool {
+/// Whether a lockfile above the task's directory is for what is there: the nearest for a manifest on
+/// the way up, or else the nearest of any kind that the gate has.
+fn governs(task: &Task<'_>, lock: &Lock, nearer: &[Lock]) -> bool {
     let manifest = lock.manager.manifest();
-    let is_inside =
-        || home.ancestors().take_while(|dir| *dir != lock.dir()).any(|dir| dir.join(manifest).exists());
-    let mut nearer = nearer.iter().filter(|near| near.dir() != lock.dir()).peekable();
-    (nearer.peek().is_none() || is_inside()) && nearer.all(|near| near.manager.manifest() != manifest)
+    let mut way_up = task.shell.dir.ancestors().take_while(|dir| *dir != lock.dir());
+    if way_up.any(|dir| dir.join(manifest).exists()) {
+        nearer.iter().all(|near| near.manager.manifest() != manifest)
+    } else {
+        lock.dir().starts_with(&task.project.root) && nearer.iter().all(|near| near.dir() == lock.dir())
+    }
 }
 
 /// Where several lockfiles serve one package.json: the manager that it names, or else that installed it.
@@ -167,10 +170,13 @@ fn missing_lockfile(task: &Task<'_>, locks: &[Lock]) -> Option<Finding> {
         return Some(finding(format!("there is no lockfile to check in {place}")).remedy(remedy));
     }
     // Another ecosystem's lockfile says nothing of a package.json's dependencies.
-    let is_locked = home.ancestors().take_while(|dir| dir.starts_with(project.top())).any(|dir| {
+    let has_lockfile = |dir: &Path| {
         has_unsupported_node_lockfile(dir)
             || locks_in(dir).iter().any(|lock| lock.manager.manifest() == npm::MANIFEST)
-    });
+    };
+    let is_member =
+        |root| npm::members(root).is_ok_and(|members| members.iter().any(|member| member == home));
+    let is_locked = home.ancestors().any(|dir| has_lockfile(dir) && (dir == home || is_member(dir)));
     let manifest = if is_locked { None } else { PackageJson::read(home).ok()? }?;
     let has_dependencies = !manifest.dependencies.is_empty() || !manifest.dev_dependencies.is_empty();
     has_dependencies.then(|| {

@@ -114,12 +114,13 @@ pub fn check_link(survey: &mut Survey<'_>, path: &Path, target: &Path, place: im
         (false, true) => (Rule::Stale, format!("leads to {}", survey.show(&actual))),
         (false, false) => (Rule::Foreign, format!("leads to {}, outside this checkout", actual.display())),
     };
-    survey.report(rule, place, format!("{shown} {is}, but must be a link to {target}"));
+    let message = format!("{shown} {is}, but must be a link to {target}");
+    survey.report_removing(&survey.dir.join(MODULES), rule, place, message);
 }
 
 pub fn report_link_out(survey: &mut Survey<'_>, path: &Path, actual: &Path, place: impl Place) {
     let message = format!("{} leads to {}, outside this checkout", survey.show(path), actual.display());
-    survey.report(Rule::Foreign, place, message);
+    survey.report_removing(&survey.dir.join(MODULES), Rule::Foreign, place, message);
 }
 
 pub fn report_broken(survey: &mut Survey<'_>, error: &Unreadable) {
