@@ -8,11 +8,11 @@ use super::exit;
 use crate::checkout::{Checkout, Gate};
 use crate::engine::{self, Forecast, Mode, Options, Session};
 use crate::lease::Settings;
-use crate::model::{Report, Result, Status};
+use crate::model::{Observer, Report, Result, Status};
 use crate::project::{Project, Site};
 use crate::report::progress::Progress;
-use crate::report::summary;
 use crate::report::terminal::{DIM, GOOD, HINT, Stream, WARN, inert, paint};
+use crate::report::{github, summary};
 
 /// Run the gate's stages in order, to the first failure
 #[derive(clap::Args)]
@@ -82,15 +82,22 @@ impl Args {
 
     fn judge(&self, site: &Site, stream: Stream) -> Result<Report> {
         let options = self.options(site);
-        let mut observer = Announcing(Progress::new(stream, self.verbose), self.is_detached);
+        let on_github = github::is_the_host(&site.env) && !self.is_detached;
         let report = {
-            let mut session = Session::new(&site.env, self.lease_wait, &mut observer)?;
+            let observer: &mut dyn Observer = if on_github {
+                &mut github::Groups::new(stream)
+            } else {
+                &mut Announcing(Progress::new(stream, self.verbose), self.is_detached)
+            };
+            let mut session = Session::new(&site.env, self.lease_wait, observer)?;
             match self.checkout(site)? {
                 Some((checkout, gate)) => session.run_in(&checkout, &gate, &options)?,
                 None => session.run(|| self.project(site), &options)?,
             }
         };
-        drop(observer);
+        if on_github {
+            github::publish(&report, &site.env, stream);
+        }
         stream.line(summary::ending(&report));
         Ok(report)
     }

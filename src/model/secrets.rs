@@ -51,6 +51,13 @@ impl Secrets {
     }
 
     pub fn mask(&self, text: &mut String) {
+        // Colour inside a secret, as from `grep --color`, hides it only until a report drops the colour.
+        if !self.0.is_empty() && text.contains('\x1b') {
+            let plain = anstream::adapter::strip_str(text).to_string();
+            if self.0.iter().any(|secret| plain.contains(secret)) {
+                *text = plain;
+            }
+        }
         for secret in &self.0 {
             if text.contains(secret) {
                 *text = text.replace(secret, "***");
@@ -85,7 +92,10 @@ impl Secrets {
     }
 }
 
+/// What follows the user's name, or a name so long that it must be a token.
 fn password_in_url(value: &str) -> Option<&str> {
+    const SHORTEST_TOKEN: usize = 20;
     let authority = value.split_once("://")?.1.split('/').next()?;
-    Some(authority.rsplit_once('@')?.0.split_once(':')?.1)
+    let user = authority.rsplit_once('@')?.0;
+    user.split_once(':').map(|(_, password)| password).or((user.len() >= SHORTEST_TOKEN).then_some(user))
 }

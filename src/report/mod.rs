@@ -1,6 +1,7 @@
 //! Turning the model into text for people and programs.
 
 pub mod formats;
+pub mod github;
 pub mod progress;
 pub mod summary;
 pub mod terminal;

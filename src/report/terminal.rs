@@ -61,19 +61,25 @@ pub fn paint(style: Style, text: impl Display) -> String {
     format!("{style}{text}{style:#}")
 }
 
-/// A name or message from outside as one harmless line: control characters are shown, not obeyed.
+/// A name or message from outside as one harmless line: control characters are shown, not obeyed,
+/// and a backslash breaks what GitHub Actions would take for a workflow command.
 pub fn inert(text: &str) -> String {
     let steers = |c: char| {
         c.is_control() && c != '\t' || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
     };
-    text.chars().fold(String::new(), |mut line, c| {
+    let mut line = text.chars().fold(String::with_capacity(text.len()), |mut line, c| {
         if steers(c) {
             line.extend(c.escape_default())
         } else {
             line.push(c)
         }
         line
-    })
+    });
+    let indent = line.len() - line.trim_start().len();
+    if line[indent..].starts_with("::") {
+        line.insert(indent, '\\');
+    }
+    if line.contains("##[") { line.replace("##[", r"##\[") } else { line }
 }
 
 /// A command's output as harmless lines: without escape codes, and each line as it was last drawn.
