@@ -83,6 +83,20 @@ jobs:
 }
 
 #[test]
+fn one_leg_of_a_matrix_is_enough() {
+    let workflow = "on: push
+jobs:
+  a:
+    strategy: { matrix: { flags: [-q, --reruns=2] } }
+    steps:
+      - run: echo ${{ matrix.flags }}
+      - run: pytest ${{ matrix.flags }} # BAD
+      - { run: pytest, env: { PYTEST_ADDOPTS: '${{ matrix.flags }}' } } # BAD
+";
+    finds_the_marked_lines(RULE, "", &[(CI, workflow)]);
+}
+
+#[test]
 fn the_gates_own_stages_may_not_retry() {
     assert_eq!(places(&guarded(RULE, &stage("test", "npx vitest --retry 1"), &[]), RULE), ["gate.toml:8"]);
 }

@@ -1,20 +1,23 @@
 //! The commands that the steps of every workflow run, whatever triggers it.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::ci::Ci;
 use crate::check::workflows::unreadable;
-use crate::formats::shell::{Start, UNKNOWN, Unreadable};
+use crate::formats::shell::{self, Start, UNKNOWN, Unreadable};
 use crate::formats::workflow::expression::{embedded, references};
-use crate::formats::workflow::{Job, Leg, Lookup, RunSettings, Step, Uses, Workflow};
+use crate::formats::workflow::{Job, Leg, Lookup, RunSettings, Step, Uses, Variables, Workflow};
 use crate::formats::yaml::Node;
 use crate::model::{Finding, text};
 use crate::reach::{Reach, Reached};
 
 /// The inputs in which the actions that repeat a command take it.
 const COMMAND_INPUTS: [&str; 2] = ["command", "run"];
+
+/// Programs that start no test or script, whatever they are given.
+const PLUMBING: &str = "[ [[ test echo printf cd export set cat cp mv rm ln ls mkdir chmod tar zip 7z curl git gh \
+    rustup strip shasum sha256sum certutil";
 
 #[derive(Default)]
 pub struct Scripts {
@@ -33,34 +36,37 @@ pub struct Script {
 
 impl Scripts {
     pub fn of(ci: &Ci, top: &Path) -> Self {
-        let (mut scripts, mut reach, mut seen) = (Self::default(), Reach::new(top), BTreeSet::new());
-        for (file, job) in ci.jobs() {
-            // With its legs unknown, every value of the matrix is unknown.
-            let legs = job.legs().unwrap_or_else(|_| vec![Leg { is_open: true, ..Leg::default() }]);
-            for (written_in, step) in ci.steps(file, job) {
-                let Some((script, retried_by)) = script(step) else { continue };
-                let context = Context { workflow: &file.content, job, step };
-                for leg in &legs {
-                    let (source, start) = (filled(script, leg), context.start(top, leg));
-                    if !seen.insert((written_in, script.line, source.clone(), start.dir.clone())) {
-                        continue;
-                    }
-                    match context.commands(&mut reach, &source, &start) {
-                        Ok(commands) => scripts.all.extend(commands.into_iter().map(|reached| Script {
-                            file: written_in.to_owned(),
-                            line: script.line_of(reached.command.line - 1),
-                            reached,
-                            retried_by: retried_by.map(str::to_owned),
-                        })),
-                        Err(fault) => {
-                            let line = script.line_of(fault.line - 1);
-                            scripts.unreadable.push(unreadable(written_in, Some(line), fault.message));
-                        }
-                    }
+        let (mut scripts, mut reach) = (Self::default(), Reach::new(top));
+        for file in &ci.workflows.files {
+            let env = with(&shell::Variables::default(), &file.content.env, &Leg::default());
+            for job in &file.content.jobs {
+                let legs = job.legs().unwrap_or_else(|_| vec![Leg::open()]);
+                for (written_in, step) in ci.steps(file, job) {
+                    let context = Context { top, workflow: &file.content, env: &env, job, step };
+                    scripts.add(&context, &legs, written_in, &mut reach);
                 }
             }
         }
         scripts
+    }
+
+    fn add(&mut self, context: &Context<'_>, legs: &[Leg], file: &Path, reach: &mut Reach) {
+        let Some((script, retried_by)) = script(context.step) else { return };
+        for commands in context.readings(script, legs, reach) {
+            match commands {
+                Ok(commands) => self.all.extend(commands.into_iter().map(|reached| Script {
+                    file: file.to_owned(),
+                    line: script.line_of(reached.command.line - 1),
+                    reached,
+                    retried_by: retried_by.map(str::to_owned),
+                })),
+                Err(fault) => self.unreadable.push(unreadable(
+                    file,
+                    Some(script.line_of(fault.line - 1)),
+                    fault.message,
+                )),
+            }
+        }
     }
 }
 
@@ -74,19 +80,45 @@ fn script(step: &Step) -> Option<(&Node, Option<&str>)> {
 }
 
 struct Context<'a> {
+    top: &'a Path,
     workflow: &'a Workflow,
+    /// The workflow's.
+    env: &'a shell::Variables,
     job: &'a Job,
     step: &'a Step,
 }
 
 impl Context<'_> {
-    fn start(&self, top: &Path, leg: &Leg) -> Start {
+    /// The commands of `script` for each leg that makes a difference. Parsing is most of the guards'
+    /// time, and most long scripts only put the matrix's values in file names.
+    fn readings(
+        &self,
+        script: &Node,
+        legs: &[Leg],
+        reach: &mut Reach,
+    ) -> Vec<Result<Vec<Reached>, Unreadable>> {
+        if legs.len() > 1 {
+            let general = self.commands(reach, &filled(script, &Leg::open()), &self.start(&Leg::open()));
+            if general.as_ref().is_ok_and(|all| !all.iter().flat_map(Reached::all).any(depends_on_unknowns)) {
+                return vec![general];
+            }
+        }
+        let variants = legs.iter().map(|leg| (filled(script, leg), self.start(leg)));
+        let mut variants: Vec<_> = variants.collect();
+        variants.sort_by(|a, b| (&a.0, &a.1.dir).cmp(&(&b.0, &b.1.dir)));
+        variants.dedup_by(|a, b| (&a.0, &a.1.dir, &a.1.env) == (&b.0, &b.1.dir, &b.1.env));
+        variants.iter().map(|(source, start)| self.commands(reach, source, start)).collect()
+    }
+
+    fn start(&self, leg: &Leg) -> Start {
         let dir = self.setting(|settings| &settings.working_directory).map(|dir| filled(dir, leg));
-        let variables =
-            [&self.workflow.env, &self.job.env, &self.step.env].into_iter().flat_map(|env| &env.entries);
-        let env = variables.map(|(name, value)| (name.clone(), filled(value, leg))).collect();
-        let dir = text::normal(&top.join(dir.unwrap_or_default()));
-        Start { dir, env: Arc::new(env), errexit: true, ..Start::default() }
+        let env = with(&with(self.env, &self.job.env, leg), &self.step.env, leg);
+        Start {
+            dir: text::normal(&self.top.join(dir.unwrap_or_default())),
+            env,
+            errexit: true,
+            ..Start::default()
+        }
     }
 
     /// A script in another language is read for the lines that are plain commands.
@@ -117,6 +149,21 @@ impl Context<'_> {
             .into_iter()
             .find_map(|it| of(it).as_ref())
     }
+}
+
+fn depends_on_unknowns(Reached { command, .. }: &Reached) -> bool {
+    let dir = command.dir.to_string_lossy();
+    let mut texts = command.words.iter().chain(command.env.values()).map(String::as_str).chain([&*dir]);
+    !PLUMBING.split_whitespace().any(|program| program == command.program())
+        && texts.any(|it| it.contains(UNKNOWN))
+}
+
+fn with(env: &shell::Variables, more: &Variables, leg: &Leg) -> shell::Variables {
+    let mut env = Arc::clone(env);
+    for (name, value) in &more.entries {
+        Arc::make_mut(&mut env).insert(name.clone(), filled(value, leg));
+    }
+    env
 }
 
 /// The text of `node` with the matrix's values put in. Any other expression is unknown.

@@ -8,6 +8,7 @@ use crate::formats::yaml::{Error, Node};
 const MAX_LEGS: usize = 256;
 /// Before `exclude` thins them out.
 const MAX_COMBINATIONS: usize = 16 * MAX_LEGS;
+const MAX_KEYS: usize = 100;
 
 /// One job of a matrix.
 #[derive(Debug, Clone, Default)]
@@ -28,6 +29,11 @@ pub enum Lookup<'a> {
 }
 
 impl Leg {
+    /// One of which nothing is known.
+    pub fn open() -> Self {
+        Self { values: Vec::new(), is_open: true }
+    }
+
     /// The value of `matrix.a.b`, for the `path` `["a", "b"]`.
     pub fn get(&self, path: &[&str]) -> Lookup<'_> {
         let Some((first, rest)) = path.split_first() else { return Lookup::Unknown };
@@ -60,16 +66,22 @@ impl Leg {
 impl Job {
     /// The jobs that the matrix makes. With no matrix there is one, with no values.
     pub fn legs(&self) -> Result<Vec<Leg>, Error> {
-        let open = Leg { values: Vec::new(), is_open: true };
         let Some(matrix) = &self.matrix else { return Ok(vec![Leg::default()]) };
         if !matrix.is_mapping() {
-            return Ok(vec![open]);
+            return Ok(vec![Leg::open()]);
+        }
+        let is_wide = |node: &&Node| node.entries().len() > MAX_KEYS;
+        if let Some(wide) = matrix.descendants().find(is_wide) {
+            return Err(wide.error(format!("the matrix has more than the limit of {MAX_KEYS} keys")));
         }
         let mut originals = combinations(matrix)?;
         for rule in listed(matrix, "exclude") {
             let is_met =
                 |leg: &Leg| pairs(rule).all(|(key, it)| leg.value(key.text()).is_some_and(|v| has(v, it)));
             originals.retain(|leg| !(rule.is_mapping() && is_met(leg)));
+        }
+        if originals.len() > MAX_LEGS {
+            return Err(too_many(matrix));
         }
         let mut legs = originals.clone();
         for entry in listed(matrix, "include") {
@@ -82,7 +94,7 @@ impl Job {
                 }
             }
             if is_new {
-                legs.push(if entry.is_mapping() { Leg::default().with(pairs(entry)) } else { open.clone() });
+                legs.push(if entry.is_mapping() { Leg::default().with(pairs(entry)) } else { Leg::open() });
             }
         }
         match legs.len() {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::fmt;
 use std::mem::discriminant;
+use std::path::Path;
 
 use super::super::ci::Ci;
 use crate::check::workflows::File;
@@ -62,8 +63,9 @@ struct Graph<'a> {
     ci: &'a Ci,
     jobs: Vec<(&'a File<Workflow>, &'a Job)>,
     needs: Vec<Vec<usize>>,
-    /// Each job that calls a local workflow, with that workflow.
-    calls: Vec<(usize, &'a File<Workflow>)>,
+    /// The local workflow that a job calls, and the jobs that call a workflow.
+    called: HashMap<usize, &'a File<Workflow>>,
+    callers: HashMap<&'a Path, Vec<usize>>,
 }
 
 impl<'a> Graph<'a> {
@@ -79,7 +81,9 @@ impl<'a> Graph<'a> {
             Uses::Local(path) => Some((at, ci.workflows.called(path)?)),
             _ => None,
         });
-        Self { ci, needs: needs.collect(), calls: calls.collect(), jobs }
+        let mut callers = HashMap::<_, Vec<_>>::new();
+        let called = calls.inspect(|(at, file)| callers.entry(&*file.path).or_default().push(*at)).collect();
+        Self { ci, needs: needs.collect(), called, callers, jobs }
     }
 
     fn held_by(&self, at: usize) -> impl Iterator<Item = Why<'a>> + use<'a> {
@@ -113,10 +117,9 @@ impl<'a> Graph<'a> {
     fn across_calls(&self, at: usize, why: Why<'_>) -> Vec<usize> {
         if let Why::Secret(_) = why {
             // A called job can have its environment's secrets with none passed to it.
-            let callers = self.calls.iter().filter(|(_, called)| called.path == self.jobs[at].0.path);
-            return callers.map(|(caller, _)| *caller).collect();
+            return self.callers.get(&*self.jobs[at].0.path).cloned().unwrap_or_default();
         }
-        let Some((_, called)) = self.calls.iter().find(|(caller, _)| *caller == at) else {
+        let Some(called) = self.called.get(&at) else {
             return Vec::new();
         };
         let outputs = called.content.node.at(&["on", "workflow_call", "outputs"]);
@@ -126,7 +129,8 @@ impl<'a> Graph<'a> {
             Why::Outputs(_) => self.has_outputs_among(*inner, &passed_on),
             _ => called.content.permissions.is_none() && self.jobs[*inner].1.permissions.is_none(),
         };
-        (0..self.jobs.len()).filter(|inner| self.jobs[*inner].0.path == called.path).filter(shares).collect()
+        let first = self.jobs.partition_point(|(file, _)| file.path < called.path);
+        (first..first + called.content.jobs.len()).filter(shares).collect()
     }
 
     fn has_outputs_among(&self, at: usize, read: &[&str]) -> bool {

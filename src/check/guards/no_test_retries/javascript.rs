@@ -8,6 +8,9 @@ const TEST_FUNCTIONS: [&str; 9] =
 /// `test.each(…)` and its like take data, not options.
 const TAKE_DATA: [&str; 4] = ["each", "for", "extend", "use"];
 
+/// How far in from the top level a suite or a runner's settings may start.
+const DEEPEST: usize = 32;
+
 /// Where else than in a test's options a `retry` or `retries` key sets retries.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Settings {
@@ -62,7 +65,8 @@ pub fn retries(source: &str, settings: Settings) -> Vec<(usize, &str)> {
                     ("retryTimes", [Token::Mark(b'('), ..]) => is_property,
                     ("retries", [Token::Mark(b'('), ..]) => {
                         let is_own = matches!(before, [.., Token::Word("this"), _]);
-                        is_property && (in_test_chain || is_own && open.iter().any(|it| it.is_test))
+                        is_property
+                            && (in_test_chain || is_own && open.iter().take(DEEPEST).any(|it| it.is_test))
                     }
                     ("retry" | "retries", _) if is_set(before, after) => {
                         // A computed key has a bracket of its own.
@@ -121,7 +125,7 @@ fn is_setting(open: &[Bracket<'_>], settings: Settings) -> bool {
     *is_argument && outer.last().is_some_and(Bracket::takes_options)
         || match settings {
             Settings::Nowhere => false,
-            Settings::Under(key) => open.iter().any(|bracket| bracket.owner == key),
+            Settings::Under(key) => open.iter().take(DEEPEST).any(|bracket| bracket.owner == key),
             Settings::Anywhere => true,
         }
 }

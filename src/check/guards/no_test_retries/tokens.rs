@@ -36,6 +36,7 @@ fn first<'a>(text: &'a str, previous: Token<'_>) -> Option<(usize, Option<Token<
         [] => return None,
         [b'/', b'/', ..] => return Some((text.find('\n').unwrap_or(text.len()), None)),
         [b'/', b'*', ..] => return Some((text[2..].find("*/").map_or(text.len(), |end| end + 4), None)),
+        [b'\\', b'"' | b'\'', ..] => (2, Token::Other),
         [b'`', ..] => (template_length(bytes), Token::Other),
         [b'"' | b'\'', ..] if let Some(length) = literal_length(bytes) => {
             (length, Token::Text(&text[1..length - 1]))
@@ -66,7 +67,7 @@ fn starts_a_value(previous: Token<'_>) -> bool {
 /// A string or regular expression ends on its own line. A quote that does not is prose in JSX.
 fn literal_length(bytes: &[u8]) -> Option<usize> {
     /// Keeps a huge line of stray openers from being searched once for each.
-    const LONGEST_PATTERN: usize = 4096;
+    const LONGEST_PATTERN: usize = 512;
     let (quote, mut at, mut in_class) = (bytes[0], 1, false);
     loop {
         match *bytes.get(at)? {
