@@ -7,7 +7,8 @@ use crate::check::Task;
 use crate::check::changes::roles;
 use crate::config::checks::coverage::Percent;
 use crate::formats::coverage::{LineSet, Measure, Tally};
-use crate::model::{Finding, Matcher, Result, text};
+use crate::git::diff::Changes;
+use crate::model::{Finding, Matcher, text};
 
 const RULE: &str = "coverage-changed-lines";
 
@@ -18,7 +19,13 @@ pub struct Changed {
     pub note: Option<String>,
 }
 
-pub fn judge(floor: Percent, task: &Task<'_>, files: &[File], excluded: &Matcher) -> Result<Changed> {
+pub fn judge(
+    floor: Percent,
+    changes: Changes,
+    task: &Task<'_>,
+    files: &[File],
+    excluded: &Matcher,
+) -> Changed {
     let project = task.project;
     let (placed, unplaced): (Vec<_>, Vec<_>) = files.iter().partition(|file| file.is_in_repository);
     let placed: HashMap<_, _> = placed.into_iter().map(|file| (&file.path, file)).collect();
@@ -26,7 +33,7 @@ pub fn judge(floor: Percent, task: &Task<'_>, files: &[File], excluded: &Matcher
     let languages: HashSet<_> = files.iter().map(|file| file.path.extension()).collect();
 
     let (mut tally, mut findings, mut gaps, mut unreported) = (Tally::default(), vec![], vec![], vec![]);
-    for (path, change) in project.repo()?.changes_on_branch(project.base()?, None)? {
+    for (path, change) in changes {
         let path = project.relative(&project.top().join(path));
         let written: LineSet = change.edits.into_iter().collect();
         if written.is_empty() || excluded.matches(&path) {
@@ -69,5 +76,5 @@ pub fn judge(floor: Percent, task: &Task<'_>, files: &[File], excluded: &Matcher
     }
     let note = (!unreported.is_empty())
         .then(|| format!("changed, but not in the report: {}", text::some_of(&unreported)));
-    Ok(Changed { tally, findings, note })
+    Changed { tally, findings, note }
 }

@@ -7,6 +7,7 @@ mod reports;
 mod table;
 
 use std::collections::HashSet;
+use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
@@ -31,7 +32,15 @@ struct File {
 
 impl Check for Options {
     fn run(&self, task: &Task<'_>) -> Result<Outcome> {
-        let mut files = match reports::read(&self.report, task)? {
+        let project = task.project;
+        // git compares the files while the reports are read.
+        let (files, changes) = std::thread::scope(|scope| {
+            let compare = || project.repo()?.changes_on_branch(project.base()?, None);
+            let comparing = self.changed_lines.map(|_| scope.spawn(compare));
+            let files = reports::read(&self.report, task);
+            (files, comparing.map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic))))
+        });
+        let mut files = match files? {
             Ok(files) => files,
             Err(findings) => return Ok(Outcome::of(findings)),
         };
@@ -57,8 +66,8 @@ impl Check for Options {
         data["uncovered"] =
             shortfalls.iter().map(|it| (&it.file.name, it.gaps().spelled().collect::<Value>())).collect();
 
-        if let Some(floor) = self.changed_lines {
-            let changed = changed::judge(floor, task, &files, &excluded)?;
+        if let Some((floor, changes)) = self.changed_lines.zip(changes) {
+            let changed = changed::judge(floor, changes?, task, &files, &excluded);
             summary += &match changed.tally.total {
                 0 => ", no measured line changed".to_owned(),
                 _ => format!(", {} of changed lines", table::percent(changed.tally)),

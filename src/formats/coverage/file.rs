@@ -60,6 +60,8 @@ pub struct Records {
     hit: Vec<Range<u32>>,
     missed: Vec<Range<u32>>,
     points: Vec<Point>,
+    /// The measures that `points` has any of.
+    has_points: [bool; 4],
     /// How many records were left when repeats were last folded.
     folded: usize,
     /// Totals that come without records.
@@ -71,6 +73,7 @@ pub struct Records {
 }
 
 impl Records {
+    #[inline]
     pub(super) fn lines(&mut self, lines: Range<u32>, hit: bool) {
         let ranges = if hit { &mut self.hit } else { &mut self.missed };
         match ranges.last_mut() {
@@ -89,6 +92,7 @@ impl Records {
 
     pub(super) fn points(&mut self, measure: Measure, line: u32, id: impl Hash, covered: u32, total: u32) {
         let id = BuildHasherDefault::<DefaultHasher>::new().hash_one(id);
+        self.has_points[measure as usize] |= total > 0;
         self.points.push(Point { measure, line, id, covered, total });
         self.fold_if_doubled();
     }
@@ -102,6 +106,11 @@ impl Records {
     }
 
     pub fn merge(&mut self, other: Self) {
+        if self.len() == 0 && self.stated == [Tally::default(); 4] {
+            *self = other;
+            return;
+        }
+        self.has_points = std::array::from_fn(|index| self.has_points[index] || other.has_points[index]);
         self.folded = self.folded.max(other.folded);
         self.hit.extend(other.hit);
         self.missed.extend(other.missed);
@@ -116,9 +125,7 @@ impl Records {
         let has_lines = !self.hit.is_empty() || !self.missed.is_empty();
         let is_lines =
             measure == Measure::Lines || measure == Measure::Statements && self.lines_are_statements;
-        is_lines && has_lines
-            || self.stated[measure as usize].total > 0
-            || self.points.iter().any(|point| point.measure == measure && point.total > 0)
+        is_lines && has_lines || self.stated[measure as usize].total > 0 || self.has_points[measure as usize]
     }
 
     pub fn finish(mut self) -> Coverage {

@@ -11,6 +11,10 @@ pub fn read(input: impl BufRead) -> Result<Report, Fault> {
     let mut report = Report::default();
     let mut open: Option<Section> = None;
     let lines = each_line(input, |line| {
+        // Nearly every line is one of these.
+        if let (Some(value), Some(section)) = (line.strip_prefix(b"DA:"), &mut open) {
+            return section.line(value);
+        }
         match (split_once(line, b':').unwrap_or((line, b"")), &mut open) {
             ((b"SF" | b"KF", b""), _) => return Err("`SF` names no file".to_owned()),
             ((b"SF" | b"KF", path), None) => {
@@ -54,16 +58,19 @@ struct Function {
 }
 
 impl Section {
+    fn line(&mut self, value: &[u8]) -> Result<(), String> {
+        let mut fields = value.split(|&byte| byte == b',');
+        let (line, count) = fields.next().zip(fields.next()).ok_or("`DA` lacks a field")?;
+        self.records.lines(one_line(number(line)?), ran(count)?);
+        Ok(())
+    }
+
     fn read(&mut self, key: &[u8], value: &[u8]) -> Result<(), String> {
         let pair = |text| {
             split_once(text, b',').ok_or_else(|| format!("`{}` lacks a field", String::from_utf8_lossy(key)))
         };
         let first = |text| split_once(text, b',').map_or(text, |(first, _)| first);
         match key {
-            b"DA" => {
-                let (line, rest) = pair(value)?;
-                self.records.lines(one_line(number(line)?), ran(first(rest))?);
-            }
             b"BRDA" => {
                 let (line, rest) = pair(value)?;
                 // The branch may be an expression with commas of its own.

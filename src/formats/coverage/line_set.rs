@@ -79,6 +79,7 @@ impl From<LineSet> for Vec<Range<u32>> {
     }
 }
 
+#[inline]
 pub fn one_line(line: u32) -> Range<u32> {
     line..line.saturating_add(1)
 }

@@ -30,6 +30,7 @@ pub fn each_line(
 }
 
 /// The parts before and after the first `separator`.
+#[inline]
 pub fn split_once(text: &[u8], separator: u8) -> Option<(&[u8], &[u8])> {
     let at = text.iter().position(|&byte| byte == separator)?;
     Some((&text[..at], &text[at + 1..]))
