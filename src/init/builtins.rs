@@ -1,5 +1,7 @@
 //! The built-in checks. Each is tried now, and is on only if the project passes it.
 
+use std::collections::BTreeSet;
+
 use super::Place;
 use crate::check::parity::Comparison;
 use crate::check::parity::snippet::Snippet;
@@ -27,7 +29,16 @@ pub struct Builtins {
 
 /// `rest` is the rest of the gate.
 pub fn try_out(place: &Place, rest: &str, parity: &Comparison) -> Result<Builtins> {
-    let table = |name: &str| Snippet::stage(name).key("uses", &[name]).0;
+    let is_typescript = |end: &std::ffi::OsStr| ["ts", "tsx", "mts", "cts"].iter().any(|it| end == *it);
+    let has_typescript =
+        place.project(PARITY)?.files()?.iter().any(|file| file.extension().is_some_and(is_typescript));
+    let table = |name: &str| {
+        // That guard starts the project's compiler, so it cannot be tried here.
+        let untried = Vec::from_iter(
+            (name == "guards" && has_typescript).then_some("not tried yet: remove this line to turn it on"),
+        );
+        Snippet::stage(name).key("uses", &[name]).key("with.off.typecheck-coverage", &untried).0
+    };
     let project = place.project(&(CHECKS.map(|(name, _)| table(name)).concat() + rest))?;
     let mut builtins = Builtins::default();
     for ((name, promise), stage) in CHECKS.into_iter().zip(&project.config.stages) {
@@ -58,7 +69,9 @@ pub fn try_out(place: &Place, rest: &str, parity: &Comparison) -> Result<Builtin
 }
 
 fn counted(findings: &[Finding]) -> Option<String> {
-    (!findings.is_empty()).then(|| format!("{} today", text::count(findings.len(), "finding")))
+    let rules = Vec::from_iter(findings.iter().map(|finding| &finding.rule).collect::<BTreeSet<_>>());
+    (!findings.is_empty())
+        .then(|| format!("{} today ({})", text::count(findings.len(), "finding"), text::some_of(&rules)))
 }
 
 /// Whether nearly all of the latest commits have a sign-off. Those of bots, which always do, are left out.

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use super::from_ci::Refusals;
 use crate::check::parity::snippet::Snippet;
 use crate::check::parity::{Comparison, Row, Status};
+use crate::formats::shell::fits;
 
 pub fn render(comparison: &Comparison, refusals: &Refusals) -> String {
     fn identity(row: &Row) -> [&str; 3] {
@@ -30,10 +31,25 @@ pub fn render(comparison: &Comparison, refusals: &Refusals) -> String {
         text += "\n# What CI checks and this gate does not.";
     }
     for ((workflow, job, dir, reason), commands) in groups {
-        let table = Snippet::exemption(workflow, job)
-            .key("dir", dir.as_slice())
-            .key("command", &Vec::from_iter(commands));
+        let is_safe = |pattern: &String| {
+            !covered.iter().any(|it| it[..2] == [workflow, job] && fits(pattern, "*", it[2]))
+        };
+        let commands = shared_pattern(&commands)
+            .filter(is_safe)
+            .map_or_else(|| commands.into_iter().cloned().collect(), |it| vec![it]);
+        let table = Snippet::exemption(workflow, job).key("dir", dir.as_slice()).key("command", &commands);
         text.extend(["\n", &table.key("reason", &[reason]).0]);
     }
     text
+}
+
+/// For the many commands of a matrix, the words that all begin and end with, and `*` between.
+fn shared_pattern(commands: &BTreeSet<&String>) -> Option<String> {
+    const FEW: usize = 4;
+    let all: Vec<Vec<_>> = commands.iter().map(|command| command.split(' ').collect()).collect();
+    let first = all.iter().min_by_key(|words| words.len()).filter(|_| all.len() > FEW)?;
+    let head = (0..first.len()).rfind(|count| all.iter().all(|words| words.starts_with(&first[..*count])))?;
+    let tail =
+        (head + 1..=first.len()).find(|from| all.iter().all(|words| words.ends_with(&first[*from..])))?;
+    (head > 0 || tail < first.len()).then(|| [&first[..head], &["*"], &first[tail..]].concat().join(" "))
 }

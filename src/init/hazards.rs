@@ -5,13 +5,14 @@ use crate::check::parity::known::{self, COMMANDS};
 use crate::formats::shell::Command;
 use crate::reach::{Reached, Via};
 
+/// In each list, the first two words are telling wherever they stand in a command.
 const SENDING: [&str; 5] = ["publish", "deploy", "push", "upload", "release"];
 const EDITING: [&str; 6] = ["fix", "autofix", "bump", "update", "regenerate", "format"];
 
 /// Why this command, leaving aside those that it runs, must not be in a gate.
 pub fn of(reached: &Reached) -> Option<String> {
     let command = &reached.command;
-    let name = shown(&command.words.iter().take(2).map(String::as_str).collect::<Vec<_>>().join(" "));
+    let name = shown(&command.typed);
     let is_unseen = reached.inner.is_empty() || reached.via == Via::Partly;
     let is_named = |words: &[&str]| is_unseen && is_named_for(command, words);
     match &reached.via {
@@ -19,10 +20,10 @@ pub fn of(reached: &Reached) -> Option<String> {
         _ if ["sudo", "doas", "su"].contains(&command.program()) => Some("it uses sudo".to_owned()),
         _ if COMMANDS.checks.has(command) => None,
         _ if COMMANDS.publishes.has(command) || is_named(&SENDING) => {
-            Some(format!("it publishes or deploys ({name})"))
+            Some(format!("it publishes or deploys: {name}"))
         }
         _ if COMMANDS.rewrites.has(command) || is_named(&EDITING) => {
-            Some(format!("it rewrites the sources ({name})"))
+            Some(format!("it changes the working tree: {name}"))
         }
         _ if command.words.iter().any(|word| word == "--watch" || word == "--watchAll") => {
             Some("it never ends".to_owned())
@@ -41,7 +42,7 @@ pub fn ships(command: &Command) -> bool {
 /// A script that cannot be read is judged by its name, as in `node scripts/deploy.js`.
 fn is_named_for(command: &Command, verbs: &[&str]) -> bool {
     let is_rehearsal =
-        command.words.iter().any(|word| ["dry-run", "check", "--diff"].iter().any(|it| word.contains(it)));
+        command.words.iter().any(|word| ["--dry-run", "--check", "check", "--diff"].contains(&word.as_str()));
     let names = command.words.iter().filter(|word| !word.starts_with('-')).take(3);
     let mut names =
         names.filter_map(|word| word.rsplit('/').next()).filter(|name| !known::sounds_like_a_check(name));
@@ -56,5 +57,5 @@ fn is_named_for(command: &Command, verbs: &[&str]) -> bool {
         && !COMMANDS.plumbing.has(command)
         && !COMMANDS.installs.has(command)
         && !COMMANDS.assertions.has(command)
-        && names.any(has_verb)
+        && (names.any(has_verb) || command.words.iter().any(|word| verbs[..2].contains(&word.as_str())))
 }

@@ -92,7 +92,7 @@ pub fn draft(site: &Site, root: &Path) -> Result<Draft> {
             .map(String::as_str),
     );
     let project = place.project(&text).map_err(|_| {
-        Error::new(format!("there is nothing to check in {}", root.display()))
+        Error::new(format!("gate found no commands to run in {}", root.display()))
             .help("run `gate init` where the project's manifest or Makefile is")
     })?;
     Ok(Draft {

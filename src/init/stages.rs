@@ -79,7 +79,11 @@ impl Entry {
         let enforced =
             self.reached.iter().flat_map(Reached::all).map(|it| &it.command).filter(|it| it.is_enforced());
         let signatures = enforced.chain(self.checks()).map(Signature::of);
-        signatures.flat_map(|signature| [identity(&signature), signature.key()]).collect()
+        let without_settings =
+            |signature: &Signature| signature.narrowing().next().is_none().then(|| signature.key());
+        signatures
+            .flat_map(|signature| without_settings(&signature).into_iter().chain([identity(&signature)]))
+            .collect()
     }
 }
 

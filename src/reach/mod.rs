@@ -132,6 +132,7 @@ impl Reach {
             "run-s" | "run-p" | "npm-run-all" | "npm-run-all2" | "concurrently" => {
                 self.open_script_runner(outer)
             }
+            "turbo" | "lerna" => self.open_task_runner(outer),
             "make" | "gmake" => self.open_make(outer),
             "just" => self.open_just(outer),
             _ => self.open_script(outer),

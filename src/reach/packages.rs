@@ -35,13 +35,15 @@ struct Request<'a> {
     every_member: bool,
     with_root: bool,
     no_hooks: bool,
+    /// It has a flag whose effect is not known.
+    is_doubtful: bool,
     /// Such as `run`, then the script.
     operands: Vec<&'a str>,
     arguments: &'a [String],
 }
 
 impl<'a> Request<'a> {
-    /// `None` if it has a flag whose effect is not known.
+    /// `None` if a flag lacks its value.
     fn read(manager: &str, mut rest: &'a [String]) -> Option<Self> {
         let mut request = Self::default();
         while let [word, later @ ..] = rest {
@@ -76,7 +78,7 @@ impl<'a> Request<'a> {
                     (request.operands, request.every_member) = (Vec::new(), true);
                 }
                 _ if HARMLESS.split(' ').any(|flag| flag == name) => {}
-                _ if word.starts_with('-') => return None,
+                _ if word.starts_with('-') => request.is_doubtful = true,
                 _ => request.operands.push(word),
             }
         }
@@ -93,8 +95,48 @@ impl<'a> Request<'a> {
 impl Reach {
     pub(super) fn open_package_manager(&mut self, outer: &mut Reached) -> Opened {
         let command = outer.command.clone();
+        let Some(request) = Request::read(command.program(), command.arguments()) else { return Ok(()) };
+        self.run_request(
+            outer,
+            &Command { conditional: command.conditional || request.is_doubtful, ..command.clone() },
+            &request,
+        )?;
+        if request.is_doubtful && !outer.inner.is_empty() {
+            outer.via = Via::Partly;
+        }
+        Ok(())
+    }
+
+    /// `turbo run lint test` and `lerna run lint` run those scripts of the members, and perhaps more.
+    pub(super) fn open_task_runner(&mut self, outer: &mut Reached) -> Opened {
+        let command = outer.command.clone();
+        let (flags, operands): (Vec<_>, Vec<_>) =
+            command.arguments().iter().map(String::as_str).partition(|word| word.starts_with('-'));
+        let narrows = |flag: &&str| {
+            !["--concurrency", "--continue", "--force", "--log", "--output", "--cache", "--stream", "--color"]
+                .iter()
+                .any(|it| flag.starts_with(it))
+        };
+        let Some(tasks) =
+            operands.strip_prefix(&["run"]).or((command.program() == "turbo").then_some(&operands))
+        else {
+            return Ok(());
+        };
+        let conditional = command.conditional || flags.iter().any(narrows);
+        let npm = Command { words: vec!["npm".to_owned()], conditional, ..command.clone() };
+        for task in tasks {
+            self.run_request(
+                outer,
+                &npm,
+                &Request { every_member: true, operands: vec!["run", task], ..Request::default() },
+            )?;
+            outer.via = Via::Partly;
+        }
+        Ok(())
+    }
+
+    fn run_request(&mut self, outer: &mut Reached, command: &Command, request: &Request<'_>) -> Opened {
         let manager = command.program();
-        let Some(request) = Request::read(manager, command.arguments()) else { return Ok(()) };
         let (name, is_script) = match (manager, &request.operands[..]) {
             (_, &["run" | "run-script", name]) => (name, true),
             ("npm" | "pnpm", ["t" | "test"]) => ("test", true),
@@ -105,7 +147,7 @@ impl Reach {
             _ => return Ok(()),
         };
         let from = text::normal(&command.dir.join(request.dir.unwrap_or_default()));
-        let Some(dirs) = self.selected(&request, &from)? else { return Ok(()) };
+        let Some(dirs) = self.selected(request, &from)? else { return Ok(()) };
         let with_arguments = |words: &[&str]| {
             words
                 .iter()
@@ -122,8 +164,10 @@ impl Reach {
                 is_script && package.as_ref().map(|it| it.scripts.contains_key(name)).unwrap_or(true);
             let here = Command { dir, ..command.clone() };
             let inner = match package {
-                Some(package) if has_script && (plain == command.words || request.no_hooks) => {
-                    self.run_script(outer, &package, name, &request)?;
+                Some(package)
+                    if has_script && (plain == command.words || request.no_hooks && !request.is_doubtful) =>
+                {
+                    self.run_script(outer, &package, name, request)?;
                     continue;
                 }
                 None if plain == command.words => None,
@@ -209,11 +253,12 @@ impl Reach {
         let is_obscure = |filter: &&str| {
             filter.contains(UNKNOWN) || filter.contains("...") || filter.contains(['[', '{', '^'])
         };
-        let Some((root, members)) =
-            self.workspace_above(from)?.filter(|_| !request.filters.iter().any(is_obscure))
-        else {
-            return Ok(None);
+        let Some((root, members)) = self.workspace_above(from)? else {
+            return Ok(request.with_root.then(|| vec![from.to_owned()]));
         };
+        if request.filters.iter().any(is_obscure) {
+            return Ok(None);
+        }
         let mut dirs = Vec::from_iter(request.with_root.then_some(root));
         let (excluding, selecting): (Vec<&str>, Vec<&str>) =
             request.filters.iter().partition(|it| it.starts_with('!'));

@@ -66,7 +66,8 @@ fn workspaces_are_selected_by_name_directory_or_all() {
         ("p/b/package.json", r#"{"name": "b", "scripts": {"x": "two"}}"#),
         ("p/c/package.json", r#"{"name": "c"}"#),
     ];
-    for script in ["npm run x --workspaces --if-present", "pnpm -r x", "yarn workspaces run x"] {
+    for script in ["npm run x --workspaces --if-present", "pnpm -r x", "yarn workspaces run x", "turbo run x"]
+    {
         assert_eq!(ends(&files, script), "p/a$ one, p/b$ two", "{script}");
     }
     for script in
@@ -74,6 +75,11 @@ fn workspaces_are_selected_by_name_directory_or_all() {
     {
         assert_eq!(ends(&files, script), "p/a$ one", "{script}");
     }
+}
+
+#[test]
+fn a_flag_whose_effect_is_not_known_leaves_the_script_in_doubt() {
+    assert_eq!(ends(&[("package.json", r#"{"scripts": {"x": "a"}}"#)], "npm run x --dry-run"), "$ a?");
 }
 
 #[test]

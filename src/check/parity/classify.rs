@@ -83,7 +83,11 @@ fn asks_for_a_version(command: &Command) -> bool {
                     || only == "version"
                     || only == "-v" && ["node", "npm", "pnpm", "yarn", "bun"].contains(&command.program())
             }
-            [subcommand, flag] => is_question(flag) && command.program() == "cargo" && subcommand != "run",
+            [subcommand, flag] => {
+                is_question(flag)
+                    && ["cargo", "yarn", "pnpm"].contains(&command.program())
+                    && subcommand != "run"
+            }
             _ => false,
         }
 }

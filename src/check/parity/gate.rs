@@ -37,6 +37,13 @@ struct Local<'a> {
     origin: Option<usize>,
 }
 
+/// How CI runs a command and all that it reaches.
+#[derive(Clone, Copy)]
+struct Terms {
+    is_tolerated: bool,
+    has_wildcards: bool,
+}
+
 /// Why a command is not covered.
 #[derive(Debug, Clone)]
 pub enum Gap {
@@ -76,6 +83,12 @@ impl<'a> Gate<'a> {
 
     /// The stage that covers `check`, or the first of several that do so together.
     pub fn cover(&mut self, check: &Reached, is_tolerated: bool) -> Result<&'a Stage, Gap> {
+        // What the project's own scripts work out, they work out here too, so only CI's unknowns are wildcards.
+        let has_wildcards = Signature::of(&check.command).is_open();
+        self.cover_parts(check, Terms { is_tolerated, has_wildcards })
+    }
+
+    fn cover_parts(&mut self, check: &Reached, terms: Terms) -> Result<&'a Stage, Gap> {
         if check.command.program() == "gate"
             && let Some(answer) = self.cover_own(&check.command)
         {
@@ -86,9 +99,9 @@ impl<'a> Gate<'a> {
             _ => Vec::new(),
         };
         // Each part is tried, so that all that CI runs is noted.
-        let answers: Vec<_> = parts.iter().map(|part| self.cover(part, is_tolerated)).collect();
+        let answers: Vec<_> = parts.iter().map(|part| self.cover_parts(part, terms)).collect();
         let Some((part, answer)) = parts.iter().zip(&answers).min_by_key(|(_, answer)| answer.is_ok()) else {
-            return self.cover_itself(check, is_tolerated);
+            return self.cover_itself(check, terms);
         };
         match answer {
             Err(Gap::Missing(None)) if answers.iter().any(Result::is_ok) => Err(Gap::Missing(Some(format!(
@@ -99,20 +112,21 @@ impl<'a> Gate<'a> {
         }
     }
 
-    fn cover_itself(&mut self, check: &Reached, is_tolerated: bool) -> Result<&'a Stage, Gap> {
+    fn cover_itself(&mut self, check: &Reached, terms: Terms) -> Result<&'a Stage, Gap> {
         let (command, signature) = (&check.command, Signature::of(&check.command));
-        let candidates = match (signature.program.contains(UNKNOWN), signature.is_open()) {
-            (true, _) => (0..self.locals.len()).collect(),
-            (_, true) => self.by_program.get(&signature.program).cloned().unwrap_or_default(),
-            _ => self.by_key.get(&signature.key()).cloned().unwrap_or_default(),
-        };
+        let candidates =
+            match (signature.program.contains(UNKNOWN), terms.has_wildcards && signature.is_open()) {
+                (true, true) => (0..self.locals.len()).collect(),
+                (_, true) => self.by_program.get(&signature.program).cloned().unwrap_or_default(),
+                _ => self.by_key.get(&signature.key()).cloned().unwrap_or_default(),
+            };
         let same: Vec<_> = candidates
             .iter()
             .map(|at| &self.locals[*at])
             .filter(|it| signature.admits(&it.signature))
             .collect();
         self.run_in_ci.extend(same.iter().filter_map(|local| local.origin));
-        let is_tolerated = is_tolerated || matches!(command.mask, Some(Mask::Ignored | Mask::Pipe));
+        let is_tolerated = terms.is_tolerated || matches!(command.mask, Some(Mask::Ignored | Mask::Pipe));
         match (
             same.iter().find(|local| is_tolerated || local.weakness(command).is_none()),
             same.first(),
@@ -202,7 +216,8 @@ impl<'a> Gate<'a> {
             .map(|(name, value)| shown(&format!("{name}={value}")))
             .chain(apart(wanted, &near.signature))
             .collect();
-        let extra = apart(&near.signature, wanted);
+        let narrowed = near.signature.narrowing().filter(|name| !wanted.settings.contains_key(*name));
+        let extra: Vec<_> = narrowed.cloned().chain(apart(&near.signature, wanted)).collect();
         let differences = [
             (!lacking.is_empty()).then(|| format!("without `{}`", lacking.join(" "))),
             (!extra.is_empty()).then(|| format!("with `{}`", extra.join(" "))),

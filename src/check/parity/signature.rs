@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::ci::SECRET;
-use super::known::{self, FLAGS};
+use super::known::{self, COMMANDS, FLAGS};
 use crate::formats::shell::{Command, Input, UNKNOWN, fits};
 use crate::model::text;
 use crate::reach::is_python;
@@ -80,7 +80,13 @@ impl Signature {
             && self.admits_dir(local)
             && self.admits_words(local)
             && self.settings.iter().all(has)
+            && local.narrowing().all(|name| self.settings.contains_key(name))
             && fits(&self.input, UNKNOWN, &local.input)
+    }
+
+    /// The names of its settings that may make it check less.
+    pub fn narrowing(&self) -> impl Iterator<Item = &String> {
+        self.settings.keys().filter(|name| !COMMANDS.tightening.contains(name))
     }
 
     pub fn admits_dir(&self, local: &Self) -> bool {
@@ -88,7 +94,7 @@ impl Signature {
         fits(&self.dir, UNKNOWN, &local.dir) || fits(&self.dir, UNKNOWN, &format!("{}/.", local.dir))
     }
 
-    pub fn admits_words(&self, local: &Self) -> bool {
+    fn admits_words(&self, local: &Self) -> bool {
         let (ours, theirs) = (halves(&self.words), halves(&local.words));
         let is_open_ended = ours.1.is_empty() && ours.0.last().is_some_and(|last| last == UNKNOWN);
         same_words(ours.0, theirs.0) && (is_open_ended || same_words(ours.1, theirs.1))
@@ -200,6 +206,7 @@ mod tests {
             ("cargo test -p a --exclude b", "cargo test -p b --exclude a"),
             ("cargo run --a -- --b", "cargo run --b -- --a"),
             ("RUSTDOCFLAGS=-Dwarnings cargo doc", "cargo doc"),
+            ("pytest", "PYTEST_ADDOPTS=--co pytest"),
             ("grep -v a b", "grep a b"),
             ("diff a b", "diff b a"),
             ("t --all", "t $FLAGS"),

@@ -1,5 +1,7 @@
 //! What one leg of a job has around its checks that this machine may lack.
 
+use std::path::Path;
+
 use crate::check::parity::ci::{Item, Leg};
 use crate::check::parity::known;
 use crate::init::{Place, hazards, machine};
@@ -17,8 +19,10 @@ pub struct Job<'a> {
     pub ships: bool,
     /// It works on files that another job made.
     pub downloads: bool,
-    /// It makes directories of its own, or fetches other repositories.
-    pub makes_dirs: bool,
+    /// It fetches other repositories.
+    pub clones: bool,
+    /// It edits the checkout before its checks.
+    pub edits: bool,
 }
 
 impl<'a> Job<'a> {
@@ -48,13 +52,21 @@ impl<'a> Job<'a> {
                 || actions().any(|action| known::action_publishes(&action.name))
                 || commands().any(hazards::ships),
             downloads: actions().any(|action| action.name.ends_with("download-artifact")),
-            makes_dirs: actions().any(|action| action.inputs.contains_key("repository"))
+            edits: commands().any(|it| known::COMMANDS.rewrites.has(it)),
+            clones: actions().any(|action| action.inputs.contains_key("repository"))
                 || commands().any(|it| {
-                    it.program() == "mkdir"
-                        || it.program() == "git"
-                            && it.words.iter().any(|word| word == "clone" || word == "init")
+                    it.program() == "git" && it.words.iter().any(|word| word == "clone" || word == "init")
                 }),
         }
+    }
+
+    /// Whether it makes `dir`, or one above it.
+    pub fn makes(&self, dir: &Path) -> bool {
+        let commands = self.leg.items.iter().filter_map(|item| Some(&item.reached.as_ref()?.command));
+        let mut made = commands
+            .filter(|it| it.program() == "mkdir")
+            .flat_map(|it| it.arguments().iter().map(|name| it.dir.join(name)));
+        made.any(|made| dir.starts_with(made))
     }
 
     /// What `text` has in common with the same command for other versions.
@@ -78,7 +90,8 @@ fn is_version(axis: &str, value: &str) -> bool {
 /// The Rust toolchain that a step selects.
 fn toolchain(item: &Item) -> Option<&str> {
     if let Some(action) = item.step.action.as_ref().filter(|action| action.name.contains("toolchain")) {
-        return Some(action.inputs.get("toolchain").unwrap_or(&action.version));
+        let name = action.inputs.get("toolchain").unwrap_or(&action.version);
+        return Some(if name == "miri" { "nightly" } else { name });
     }
     match &item.reached.as_ref()?.command.words[..] {
         [rustup, verb, .., name] if rustup == "rustup" && (verb == "default" || verb == "override") => {

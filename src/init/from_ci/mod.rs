@@ -42,10 +42,16 @@ pub fn stages(ci: &Ci, place: &Place, reach: &mut Reach) -> (Vec<Stage>, Refusal
                 }
             }
         }
-        jobs.push(entries);
+        // A check that several jobs run goes to the plainest of them. Jobs of one name share a stage.
+        let is_special = legs.iter().any(|(_, job)| job.ships || job.edits);
+        let name = &legs[0].1.leg.job;
+        match jobs.iter_mut().find(|(special, other, _)| (*special, *other) == (is_special, name)) {
+            Some((.., earlier)) => Vec::extend(earlier, entries),
+            None => jobs.push((is_special, name, entries)),
+        }
     }
-    jobs.sort_by_cached_key(|entries| entries.iter().map(Entry::rank).max());
-    let entries = stages::without_repeats(jobs.into_iter().flatten().collect());
+    jobs.sort_by_cached_key(|(is_special, _, entries)| (*is_special, entries.iter().map(Entry::rank).max()));
+    let entries = stages::without_repeats(jobs.into_iter().flat_map(|(.., entries)| entries).collect());
     (side_by_side(stages::grouped(entries, false)), refusals)
 }
 
@@ -60,9 +66,10 @@ fn side_by_side(all: Vec<Stage>) -> Vec<Stage> {
                 .map(|it| (it.name.clone(), it.run.clone(), it.env.clone()))
                 .collect::<Vec<_>>()
         };
-        let is_cargo = stage.reached().any(|it| it.command.program() == "cargo");
+        let may_join =
+            stage.reached().all(|it| !it.command.program().starts_with("cargo") && it.command.dir.is_dir());
         match (
-            joined.last_mut().filter(|last| !is_cargo && outline(last) == outline(&stage)),
+            joined.last_mut().filter(|last| may_join && outline(last) == outline(&stage)),
             &stage.entries[0].dirs,
         ) {
             (Some(last), Dirs::One(dir)) => {

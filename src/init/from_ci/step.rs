@@ -16,7 +16,7 @@ use crate::sys::walk::{self, Want};
 const UNKNOWN_PART: &str = "part of it is known only when CI runs";
 /// Variables that suit a runner, or only change how output looks.
 const RUNNERS_OWN: &str = "GITHUB_* RUNNER_* CI PATH *COLOR* COLUMNS TERM RUST_BACKTRACE CARGO_INCREMENTAL CARGO_NET_* CARGO_TERM_* \
-    CARGO_PROFILE_* CARGO_REGISTRIES_* RUSTUP_* RUSTC_WRAPPER SCCACHE_* PIP_* UV_PYTHON* UV_SYSTEM_PYTHON UV_NO_SYNC CC CXX *_VERSION MSRV *TOKEN*";
+    CARGO_PROFILE_* CARGO_REGISTRIES_* RUSTUP_* RUSTC_WRAPPER SCCACHE_* PIP_* UV_PYTHON* UV_SYSTEM_PYTHON UV_NO_SYNC CC CXX GOPROXY *_OUTPUT_FORMAT *_VERSION MSRV *TOKEN*";
 
 /// `step` is every item of the step that has `item`.
 pub fn entry(
@@ -69,12 +69,14 @@ pub fn entry(
     let (dirs, absolute) = directories(dir, &check.command, job, place)?;
     let entry = Entry { name: job.leg.job.clone(), run, dirs, env, reached: Vec::new() }
         .followed(&absolute, place, reach)?;
-    if job.ships
-        && entry.checks().into_iter().any(|check| known::rank(check).is_none() && !COMMANDS.checks.has(check))
-    {
-        return Err("it is part of a job that publishes or deploys".to_owned());
+    let is_familiar =
+        entry.checks().into_iter().all(|check| known::rank(check).is_some() || COMMANDS.checks.has(check));
+    let measures = job.leg.job.split(['-', '_']).any(|word| word.starts_with("bench") || word == "perf");
+    match (is_familiar, job.ships, measures) {
+        (false, true, _) => Err("it is part of a job that publishes or deploys".to_owned()),
+        (false, _, true) => Err("it is part of a benchmark".to_owned()),
+        _ => Ok(entry),
     }
-    Ok(entry)
 }
 
 /// Whether it does the same when it is taken out of its script.
@@ -165,7 +167,9 @@ fn directories(
     place: &Place,
 ) -> Result<(Dirs, Vec<PathBuf>), String> {
     let name = text::dir_name(&text::relative(&place.root, dir));
-    if !dir.starts_with(&place.top) || job.makes_dirs && !dir.is_dir() && !name.contains(UNKNOWN) {
+    if !dir.starts_with(&place.top)
+        || !dir.is_dir() && !name.contains(UNKNOWN) && (job.clones || job.makes(dir))
+    {
         return Err("it runs in a directory that only CI has".to_owned());
     }
     if !name.contains(UNKNOWN) {

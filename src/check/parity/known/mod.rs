@@ -36,6 +36,7 @@ pub struct Commands {
     pub linters: Patterns,
     pub builders: Patterns,
     pub testers: Patterns,
+    pub tightening: Vec<String>,
     settings: BTreeMap<String, Patterns>,
 }
 

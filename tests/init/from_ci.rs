@@ -1,0 +1,106 @@
+use super::{commands, init, names};
+use crate::support::Project;
+
+fn with_jobs(jobs: &str) -> Project {
+    let project = Project::empty();
+    project.write(".github/workflows/ci.yml", format!("on: pull_request\njobs:\n{jobs}"));
+    project
+}
+
+#[test]
+fn the_checks_come_cheap_before_slow_and_each_is_needed_for_parity() {
+    let project = with_jobs(
+        "  test: {steps: [run: npm ci, run: npm run build, run: npm test, run: npx eslint .]}
+  lint: {steps: [run: npm ci --ignore-scripts, run: npm run lint]}",
+    );
+    project
+        .write("package.json", r#"{"scripts": {"lint": "eslint .", "build": "tsc", "test": "vitest run"}}"#);
+    let stages = init(&project);
+    assert_eq!(commands(&stages), ["npm run lint", "npm run build", "npm test"]);
+    assert!(names(&stages).join(" ").contains("parity lint test"));
+    let cached = stages.iter().filter(|stage| stage.get("cache").is_some()).cloned().collect::<Vec<_>>();
+    assert_eq!(names(&cached), ["lint"]);
+    project.gate("parity").exits(0).never_says("warning");
+    let gate = project.read("gate.toml");
+    assert!(gate.contains("setup = \"npm ci\""));
+    for command in commands(&stages) {
+        project
+            .write("gate.toml", gate.replace(&format!("\"{command}\""), "\"true\""))
+            .gate("parity")
+            .exits(1);
+    }
+}
+
+#[test]
+fn nothing_that_publishes_rewrites_or_needs_a_secret_or_sudo_is_written() {
+    let project = with_jobs(
+        "  all:
+    steps:
+      - run: cargo test
+      - run: cargo fmt
+      - run: npm run ship
+      - run: npm run ship --unheard-of
+      - run: npm run tidy
+      - run: yarn run --unheard-of some-tool publish .
+      - run: ./ci/all.sh
+      - run: node scripts/deploy.js
+      - run: sudo cargo bench
+      - {run: live-test, env: {KEY: '${{ secrets.KEY }}'}}",
+    );
+    project.write(
+        "package.json",
+        r#"{"scripts": {"ship": "tsc && npm publish", "tidy": "prettier --write ."}}"#,
+    );
+    project.script("ci/all.sh", "#!/bin/sh\nlint\nif true; then git push; fi\n");
+    assert_eq!(commands(&init(&project)), ["cargo test"]);
+    project
+        .gate("parity")
+        .exits(0)
+        .says("it uses sudo")
+        .says("it publishes or deploys: git push")
+        .says("prettier --write");
+}
+
+#[test]
+fn a_matrix_keeps_one_version_and_every_set_of_features() {
+    let project = with_jobs(
+        "  py: {strategy: {matrix: {python: ['2.6', '2.7']}}, steps: [run: 'tox -e py${{ matrix.python }}']}
+  rust:
+    strategy: {matrix: {rust: [nightly-2001-01-01, stable], set: [a, b]}}
+    steps:
+      - run: cargo +${{ matrix.rust }} test -F ${{ matrix.set }}
+      - run: cargo check --target wasm32-unknown-unknown",
+    );
+    project.script("bin/python2.7", "");
+    let project =
+        project.env("PATH", format!("{}/bin:{}", project.dir.display(), std::env::var("PATH").unwrap()));
+    assert_eq!(commands(&init(&project)), ["tox -e py2.7", "cargo test -F a", "cargo test -F b"]);
+    project.gate("parity").exits(0).says("one version of the matrix").says("another target");
+}
+
+#[test]
+fn a_matrix_of_packages_becomes_each() {
+    for (packages, each) in
+        [("[a, b]", "p/a p/b"), ("'${{ fromJSON(needs.x.outputs.y) }}'", "p/*/package.json")]
+    {
+        let step = "{run: npm test, working-directory: 'p/${{ matrix.p }}'}";
+        let project =
+            with_jobs(&format!("  t: {{strategy: {{matrix: {{p: {packages}}}}}, steps: [{step}]}}"));
+        for name in ["a", "b"] {
+            project.write(format!("p/{name}/package.json"), r#"{"scripts": {"test": "jest"}}"#);
+        }
+        assert_eq!(commands(&init(&project)), [format!("{each}: npm test")]);
+        project.gate("parity").exits(0);
+    }
+}
+
+#[test]
+fn a_script_whose_logic_is_the_check_is_kept_whole_and_still_fails() {
+    let project = with_jobs(
+        "  todo:\n    steps:\n    - run: |\n        if grep -r TODO src; then\n          exit 1\n        fi",
+    );
+    project.write("src/a", "done").commit("Start");
+    init(&project);
+    project.gate("run").exits(0);
+    project.write("src/a", "TODO").gate("run").exits(1);
+}

@@ -1,0 +1,118 @@
+use super::{checks, is_covered, project};
+
+#[test]
+fn a_missing_flag_is_shown_as_a_near_miss() {
+    project("run = 'cargo clippy --workspace'", "- run: cargo clippy --all-features --workspace")
+        .gate("parity")
+        .exits(1)
+        .says("ci.yml:6")
+        .says("the stage `checks` runs `cargo clippy --workspace`, without `--all-features`");
+}
+
+#[test]
+fn scripts_launchers_and_targets_are_seen_through_on_both_sides() {
+    let forms = [
+        "eslint . --max-warnings 0",
+        "npx eslint --max-warnings=0 . --color",
+        "pnpm lint",
+        "npm test",
+        "make",
+        "just lint",
+    ];
+    for (ci, local) in forms.iter().zip(forms.iter().cycle().skip(1)) {
+        let project = project(&format!("run = '{local}'"), &format!("- run: {ci}"));
+        project.write("package.json", r#"{"scripts": {"lint": "eslint . --max-warnings 0", "pretest": "npm run lint", "test": "true"}}"#);
+        project.write("Makefile", "all:\n\tnpm run lint\n").write("justfile", "lint:\n  make\n");
+        assert!(is_covered(&project), "{ci} by {local}");
+    }
+}
+
+#[test]
+fn every_part_of_a_script_must_be_covered() {
+    let project = project("run = 'vitest run'", "- run: npm test");
+    project.write("package.json", r#"{"scripts": {"test": "vitest run", "posttest": "tsd"}}"#);
+    project.gate("parity").exits(1).says("the gate runs part of it, but not `tsd`");
+}
+
+#[test]
+fn a_workspace_run_is_covered_only_in_every_member() {
+    for (stage, expected) in [("each = 'p/*'", true), ("dir = 'p/a'", false)] {
+        let project = project(&format!("{stage}\nrun = 'npm test'"), "- run: npm test --workspaces");
+        project.write("package.json", r#"{"workspaces": ["p/*"]}"#);
+        for member in ["a", "b"] {
+            project.write(format!("p/{member}/package.json"), r#"{"scripts": {"test": "jest"}}"#);
+        }
+        assert_eq!(is_covered(&project), expected);
+    }
+}
+
+#[test]
+fn the_directory_must_be_the_same() {
+    let steps = "- run: cd b && pytest\n  working-directory: a";
+    assert!(is_covered(&project("dir = 'a/b'\nrun = 'pytest'", steps)));
+    project("run = 'pytest'", steps).gate("parity").exits(1).says("runs `pytest`, in .");
+}
+
+#[test]
+fn a_masked_command_covers_only_what_ci_tolerates() {
+    for stage in [
+        "run = 'mypy || true'",
+        "run = 'set +e; mypy; echo done'",
+        "run = 'mypy &'",
+        "run = 'if [ -n \"$CI\" ]; then mypy; fi'",
+        "run = 'mypy'\noptional = true",
+        "run = 'mypy'\nmanual = true",
+        "run = 'mypy'\nskip = 'broken on this machine'",
+    ] {
+        project(stage, "- run: mypy").gate("parity").exits(1).says("the stage `checks` runs it, but");
+        assert!(is_covered(&project(stage, "- run: mypy\n  continue-on-error: true")), "{stage}");
+        assert!(is_covered(&project(stage, "- run: mypy || true")), "{stage}");
+    }
+}
+
+#[test]
+fn naming_a_command_is_not_running_it() {
+    for stage in [
+        "run = 'true # mypy'",
+        "run = 'echo mypy'",
+        "run = 'exit 0; mypy'",
+        "run = 'f() { mypy; }'",
+        "run = '$ANY'",
+    ] {
+        assert_eq!(checks(&project(stage, "- run: mypy")), ["missing: mypy"], "{stage}");
+    }
+}
+
+#[test]
+fn variables_that_act_as_flags_must_match() {
+    let steps = "- run: cargo doc\n  env: {RUSTDOCFLAGS: -D warnings, CARGO_TERM_COLOR: always}";
+    assert_eq!(
+        checks(&project("run = 'cargo doc'", steps)),
+        ["missing: RUSTDOCFLAGS='-D warnings' cargo doc"]
+    );
+    assert!(is_covered(&project("run = 'cargo doc'\nenv.RUSTDOCFLAGS = '-Dwarnings'", steps)));
+}
+
+#[test]
+fn only_what_ci_works_out_is_a_wildcard() {
+    assert!(is_covered(&project("run = 'lint --base main'", "- run: lint --base ${{ github.base_ref }}")));
+    assert_eq!(checks(&project("run = 'lint'", "- run: ${{ needs.a.outputs.b }}")), ["unreadable: *"]);
+    let project = project("run = 'go test ./one'", "- run: make test");
+    project.write("Makefile", "test:\n\tgo test $(shell go list ./...)\n");
+    assert!(!is_covered(&project));
+}
+
+#[test]
+fn a_workflow_may_run_stages_by_name_but_not_the_whole_gate() {
+    project("run = 'mypy'", "- run: gate run checks").gate("parity").exits(0).never_says("warning");
+    project("run = 'mypy'", "- run: gate run checks other")
+        .gate("parity")
+        .exits(1)
+        .says("there is no stage `other`");
+    project("run = 'mypy'\nmanual = true", "- run: gate run checks")
+        .gate("parity")
+        .exits(1)
+        .says("is manual");
+    project("run = 'mypy'", "- run: gate run --base main").gate("parity").exits(1).says("[whole-gate]");
+    project("run = 'mypy'\n[parity]\nwhole_gate_in_ci = true", "- run: gate run").gate("parity").exits(0);
+}
