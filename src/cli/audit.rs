@@ -46,7 +46,7 @@ impl Args {
                 None => format!(
                     "The chain is {} ({}).",
                     paint(GOOD, "intact"),
-                    text::count(audit.lines.len(), "record")
+                    text::count(audit.lines.len(), "line")
                 ),
                 Some(fault) => format!(
                     "The chain is {} at {}.\nLook into it, and then run `gate audit --repair`.",

@@ -28,7 +28,10 @@ impl Check for Options {
                 Ok(how) => notes.push(format!("ok    {name}  ({how}, {})", text::time(took))),
                 Err(halt) => {
                     notes.push(format!("FAIL  {name}"));
-                    notes.extend(stderr.iter().map(|line| format!("      | {line}")));
+                    // The last server's output is the end of the log, which the report shows anyway.
+                    if servers.len() + 1 < self.servers.len() {
+                        notes.extend(stderr.iter().map(|line| format!("      | {line}")));
+                    }
                     row["stderr"] = json!(stderr);
                     findings.push(finding(name, &halt));
                 }
