@@ -177,7 +177,7 @@ impl<'a> Boot<'a> {
             (
                 self.contract.lacks_routes,
                 Reason::NoRoutes,
-                "no manifest has a `pre-merge` route, so only readiness is checked",
+                "only readiness is checked: no `pre-merge` route in .claude/deployment-manifests/PACKAGE.json",
             ),
             (self.contract.teardown.is_empty(), Reason::TeardownSkipped, "there is no `teardown`"),
         ];
