@@ -70,7 +70,7 @@ impl Task<'_> {
             written >= self.run_began || self.reused.periods.iter().any(|period| period.contains(&written))
         };
         self.reused.files.iter().any(|file| file == path)
-            || path.metadata().and_then(|file| file.modified()).is_ok_and(is_fresh)
+            || crate::sys::fs::last_written(path).is_ok_and(is_fresh)
     }
 }
 

@@ -133,7 +133,7 @@ impl Run<'_, '_> {
         let warnings =
             failures.chain(report.all_findings().map(|(_, finding)| finding.message.clone())).collect();
         let at_ms = self.cache.as_ref().and_then(|cache| cache.oldest_ms).unwrap_or_else(clock::now_ms);
-        match (Receipt { content, config, verdict, score: report.score, warnings, at_ms }).write(&file) {
+        match (Receipt { content, config, verdict, score: report.score, warnings, at_ms }).overwrite(&file) {
             Ok(()) => report.receipt = true,
             Err(error) => self.session.notice(&format!(
                 "cannot store the receipt in {}: {error}",
@@ -146,7 +146,7 @@ impl Run<'_, '_> {
     fn remember(self, report: &Report) {
         let store = &self.project.store;
         if self.options.judges_content() || !report.is_green() {
-            _ = report.write(&store.report_file());
+            store.keep_report(report);
             let (worktree, content) = (&store.worktree.to_string_lossy(), report.content.as_deref());
             _ = Journal::of(store).append(&Event::Run { worktree, verdict: report.verdict, content });
         }

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
-use std::thread::Scope;
 use std::time::{Duration, SystemTime};
 
 use super::cache::Cache;
 use super::session::{Message, Session};
 use super::tasks::Work;
+use super::worker::Pool;
 use super::{Mode, Options, worker};
 use crate::checkout::Checkout;
 use crate::config::checks::Name;
@@ -113,12 +113,13 @@ impl<'a, 'o> Run<'a, 'o> {
         self.session.observer.on(Event::Planned(&planned));
         if self.options.judges_content() {
             // If this run is killed, the one before it must not pass for the last.
-            _ = std::fs::remove_file(self.project.store.report_file());
+            self.project.store.forget_report();
         }
         let jobs = self.options.jobs.or(self.project.config.jobs.map(usize::from));
         std::thread::scope(|scope| {
+            let mut pool = Pool::new(scope);
             loop {
-                self.dispatch(scope, jobs);
+                self.dispatch(&mut pool, jobs);
                 if self.running.is_empty() && self.parked.is_empty() {
                     break;
                 }
@@ -131,7 +132,7 @@ impl<'a, 'o> Run<'a, 'o> {
         (!matches!(self.stop, Some(Stop::Restart))).then(|| self.conclude())
     }
 
-    fn dispatch<'scope>(&mut self, scope: &'scope Scope<'scope, 'a>, jobs: Option<usize>) {
+    fn dispatch(&mut self, pool: &mut Pool<'_, 'a>, jobs: Option<usize>) {
         loop {
             self.handle_pending();
             if !self.running.is_empty() && self.running.len() >= jobs.unwrap_or_else(crate::sys::cpu_count) {
@@ -153,7 +154,7 @@ impl<'a, 'o> Run<'a, 'o> {
             if !self.scheduler.is_wanted(index) {
                 continue;
             } else if !needs_lease || self.session.may_run(self.project, &stage.name, expected) {
-                self.start(scope, index, key);
+                self.start(pool, index, key);
             } else {
                 self.parked.push(index);
             }
@@ -184,7 +185,7 @@ impl<'a, 'o> Run<'a, 'o> {
         Ok(Outcome { status: Status::Cached, ..pass.outcome })
     }
 
-    fn start<'scope>(&mut self, scope: &'scope Scope<'scope, 'a>, index: usize, key: Option<Rc<Key>>) {
+    fn start(&mut self, pool: &mut Pool<'_, 'a>, index: usize, key: Option<Rc<Key>>) {
         let task = &self.work.tasks[index];
         let (project, stage, place) = (self.project, task.stage, task.place.clone());
         if self.first_command.is_none() && stage.has_commands() {
@@ -230,7 +231,7 @@ impl<'a, 'o> Run<'a, 'o> {
         self.session.observer.on(Event::Started(index));
 
         let sender = self.session.sender.clone();
-        scope.spawn(move || {
+        pool.start(self.running.len(), move || {
             let shell = project.shell(Some(stage), &place);
             let task =
                 crate::check::Task { project, stage, dir: &place, shell, crew, log, run_began, reused };
@@ -306,6 +307,7 @@ impl<'a, 'o> Run<'a, 'o> {
         self.secrets.mask_outcome(&mut outcome);
         report.duration_ms = clock::millis(running.crew.now().saturating_sub(running.began));
         report.output_tail = self.secrets.masked_tail(running.log.tail(2 * TAIL_BYTES), TAIL_BYTES);
+        outcome.notes.iter().for_each(|note| running.log.say(note));
         outcome.findings.iter().for_each(|finding| running.log.say(finding));
         if outcome.status.is_failure() {
             running

@@ -1,10 +1,14 @@
 //! What happens on a task's own thread: its commands, and then its built-in check.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::sync::{Arc, Mutex};
+use std::thread::Scope;
 
 use crate::check::{self, Task};
 use crate::model::text::title;
 use crate::model::{Error, Finding, Outcome, Status};
+use crate::sys::lock;
 use crate::sys::process::Exit;
 
 pub fn perform(task: &Task<'_>) -> Outcome {
@@ -69,4 +73,31 @@ fn unchecked(error: Error) -> Outcome {
         ..Finding::error("check-error", error.to_string())
     }])
     .reason("check_error")
+}
+
+type Job<'a> = Box<dyn FnOnce() + Send + 'a>;
+
+/// Threads that are kept from task to task, since starting one costs a tenth of starting a process.
+pub struct Pool<'scope, 'env> {
+    scope: &'scope Scope<'scope, 'env>,
+    jobs: Sender<Job<'scope>>,
+    queue: Arc<Mutex<Receiver<Job<'scope>>>>,
+    threads: usize,
+}
+
+impl<'scope, 'env> Pool<'scope, 'env> {
+    pub fn new(scope: &'scope Scope<'scope, 'env>) -> Self {
+        let (jobs, queue) = channel();
+        Self { scope, jobs, queue: Arc::new(Mutex::new(queue)), threads: 0 }
+    }
+
+    /// Starts `job`, which makes `busy` jobs in all.
+    pub fn start(&mut self, busy: usize, job: impl FnOnce() + Send + 'scope) {
+        if self.threads < busy {
+            self.threads += 1;
+            let queue = Arc::clone(&self.queue);
+            self.scope.spawn(move || std::iter::from_fn(|| lock(&queue).recv().ok()).for_each(|job| job()));
+        }
+        _ = self.jobs.send(Box::new(job));
+    }
 }

@@ -44,6 +44,14 @@ pub struct Question {
     pub dir: PathBuf,
 }
 
+/// Whether `word` may run commands that are written in a manifest, a Makefile or a script.
+pub fn runs_scripts(word: &str) -> bool {
+    NODE_LAUNCHERS.contains(&word)
+        || ["bun", "just", "make"].contains(&word)
+        || word.contains('/')
+        || word.ends_with(".sh")
+}
+
 /// What lies behind the program that was typed as `typed` and found at `path`, among `words`.
 pub fn behind(typed: &str, path: &Path, words: &BTreeSet<String>, shell: &Shell, top: &Path) -> Behind {
     let name = typed.rsplit('/').next().unwrap_or(typed);

@@ -19,9 +19,11 @@ use programs::Programs;
 pub use validate::check_inputs;
 
 use crate::config::Stage;
+use crate::config::checks::Builtin;
 use crate::content::Content;
 use crate::model::{Result, text};
 use crate::packages::{Layout, Packages};
+use crate::reach::{Reach, Reached, stage_start};
 use crate::sys::process::Crew;
 use crate::sys::stamp::Stamp;
 
@@ -58,6 +60,7 @@ struct Memo {
     keys: HashMap<(usize, PathBuf), Rc<Key>>,
     outputs: HashMap<(usize, PathBuf), Rc<Outputs>>,
     programs: programs::Memo,
+    reach: Option<Reach>,
 }
 
 /// Digests and stamps by absolute path.
@@ -112,6 +115,11 @@ impl<'a> Keyer<'a> {
             .insert("the stage's definition".into(), digest([stage.definition.as_bytes(), shell.as_bytes()]));
         parts.insert("the platform".into(), digest([crate::sys::platform().as_bytes()]));
         parts.insert("gate's version".into(), env!("CARGO_PKG_VERSION").into());
+        if matches!(&stage.check, Some(Builtin::Coverage(options)) if options.changed_lines.is_some()) {
+            let fork =
+                project.base()?.map(|base| project.repo()?.merge_base(&base.commit, "HEAD")).transpose()?;
+            parts.insert("the merge base".into(), format!("{fork:?}"));
+        }
         self.add_programs(stage, dir, &mut parts)?;
         let mut stamps = self.add_earlier_stages(stage, dir, &scope, &mut parts)?;
         stamps.push(self.add_content(&packages, &scope, &mut parts)?);
@@ -129,6 +137,19 @@ impl<'a> Keyer<'a> {
         let mut words: BTreeSet<_> =
             stage.commands().iter().flat_map(|command| programs::words(command)).collect();
         words.insert(shell.name().to_owned());
+        if words.iter().any(|word| launchers::runs_scripts(word)) {
+            let (reach, start) = (
+                self.memo.reach.get_or_insert_with(|| Reach::new(project.top())),
+                stage_start(project, stage, dir),
+            );
+            let reached: Vec<_> = stage
+                .run
+                .iter()
+                .flat_map(|script| reach.script(script, &start).unwrap_or_default())
+                .collect();
+            let commands = reached.iter().flat_map(|typed| &typed.inner).flat_map(Reached::all);
+            words.extend(commands.flat_map(|reached| programs::words_that_matter(&reached.command.words)));
+        }
         let mut programs = Programs {
             top: project.top(),
             stage: stage.index,

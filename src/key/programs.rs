@@ -46,6 +46,11 @@ pub fn words(script: &str) -> impl Iterator<Item = String> {
     words.filter(|word| !word.is_empty() && !word.starts_with('-')).map(str::to_owned)
 }
 
+/// Of a parsed command: its program, and the arguments that choose a toolchain or a subcommand.
+pub fn words_that_matter(command: &[String]) -> impl Iterator<Item = String> {
+    command.iter().filter(|word| !word.starts_with('-')).take(3).cloned()
+}
+
 impl Programs<'_> {
     /// One part for each of `words` that is a program, and for each program that those lead to.
     pub fn identify(&mut self, words: BTreeSet<String>, parts: &mut Parts) -> Result<()> {

@@ -205,7 +205,7 @@ impl Reached {
 }
 
 /// How the commands of `stage` start in `dir`, which is relative to the root.
-fn stage_start(project: &Project, stage: &Stage, dir: &Path) -> Start {
+pub fn stage_start(project: &Project, stage: &Stage, dir: &Path) -> Start {
     let mut env = project.config.env.0.clone();
     env.insert("GATE_ROOT".to_owned(), project.root.to_string_lossy().into_owned());
     env.extend(stage.env.0.clone());

@@ -5,12 +5,12 @@ use std::time::Duration;
 use anstyle::Style;
 
 use super::terminal::{self, BAD, BOLD, DIM, GOOD, HINT, WARN, inert, output_lines, paint};
-use crate::model::{NoVerdict, Report, Status, TaskReport, Verdict, text};
+use crate::model::{Finding, NoVerdict, Report, Status, TaskReport, Verdict, text};
 
 /// Lines up with the labels.
 pub const INDENT: &str = "           ";
 const TAIL_LINES: usize = 30;
-const MOST_FINDINGS: usize = 50;
+const MOST_SHOWN: usize = 50;
 
 /// A word in the left margin, and what it is about.
 pub fn row(style: Style, word: &str, rest: impl std::fmt::Display) -> String {
@@ -72,12 +72,16 @@ pub fn task(task: &TaskReport, width: usize, with_tail: bool) -> String {
                 .map(|line| format!("{margin}{} {line}", paint(DIM, "|"))),
         );
     }
-    lines.extend(outcome.notes.iter().map(|note| format!("{INDENT}{}", inert(note))));
-    lines.extend(
-        outcome.findings.iter().take(MOST_FINDINGS).map(|finding| terminal::finding(finding, margin)),
-    );
-    if let Some(more) = outcome.findings.len().checked_sub(MOST_FINDINGS).filter(|&more| more > 0) {
-        lines.push(format!("{margin}and {more} more, which `gate log {}` shows", task.stage));
+    lines.extend(outcome.notes.iter().take(MOST_SHOWN).map(|note| format!("{INDENT}{}", inert(note))));
+    let findings = &outcome.findings[..outcome.findings.len().min(MOST_SHOWN)];
+    for (place, finding) in findings.iter().enumerate() {
+        // Findings in a row that share a remedy show it once.
+        let is_repeated = findings.get(place + 1).is_some_and(|next| next.remedy == finding.remedy);
+        let remedy = finding.remedy.clone().filter(|_| !is_repeated);
+        lines.push(terminal::finding(&Finding { remedy, ..finding.clone() }, margin));
+    }
+    if outcome.findings.len().max(outcome.notes.len()) > MOST_SHOWN {
+        lines.push(format!("{margin}and more, which `gate log {}` shows", task.stage));
     }
     lines.join("\n")
 }
@@ -99,11 +103,8 @@ pub fn ending(report: &Report) -> String {
     lines.extend([String::new(), verdict(report)]);
     let label = |word| paint(HINT, format_args!("{word}:"));
     if let Some(task) = report.first_failure() {
-        let log = task
-            .log
-            .as_ref()
-            .map_or("its log could not be written".into(), |log| format!("log: {}", log.display()));
-        lines.push(format!("{} {}, {}", label("failed"), paint(BOLD, inert(&task.label)), inert(&log)));
+        let log = task.log.as_ref().map(|log| format!(", log: {}", log.display())).unwrap_or_default();
+        lines.push(format!("{} {}{}", label("failed"), paint(BOLD, inert(&task.label)), inert(&log)));
     } else if let Some(advice) = report.no_verdict.as_ref().and_then(advice) {
         lines.push(format!("{} {advice}", label("help")));
     }

@@ -1,6 +1,7 @@
 //! The envelope of every stored record: a line with its format version and checksum, then its body.
 
-use std::io;
+use std::fs::File;
+use std::io::{self, Write};
 use std::path::Path;
 
 use borsh::{BorshDeserialize, BorshSerialize};
@@ -19,7 +20,17 @@ pub trait Record: Serialize + DeserializeOwned {
     }
 
     fn write(&self, path: &Path) -> io::Result<()> {
-        seal(path, Self::VERSION, &serde_json::to_vec(self)?)
+        write_atomic(path, &seal(Self::VERSION, &serde_json::to_vec(self)?))
+    }
+
+    /// As [`Self::write`], for a record that nearly every run rewrites and whose loss costs nothing.
+    /// On ext4, renaming over a file forces it to disk, which takes as long as starting a process. A
+    /// reader that meets half of this write sees a damaged record.
+    fn overwrite(&self, path: &Path) -> io::Result<()> {
+        let Ok(mut file) = File::options().write(true).open(path) else { return self.write(path) };
+        let bytes = seal(Self::VERSION, &serde_json::to_vec(self)?);
+        file.write_all(&bytes)?;
+        file.set_len(bytes.len() as u64)
     }
 }
 
@@ -32,7 +43,7 @@ pub trait Packed: BorshSerialize + BorshDeserialize {
     }
 
     fn write(&self, path: &Path) -> io::Result<()> {
-        seal(path, Self::VERSION, &borsh::to_vec(self)?)
+        write_atomic(path, &seal(Self::VERSION, &borsh::to_vec(self)?))
     }
 }
 
@@ -42,8 +53,8 @@ fn open<T>(path: &Path, version: u32, parse: impl FnOnce(&[u8]) -> Option<T>) ->
     (head == header(version, body).as_bytes()).then(|| parse(body))?
 }
 
-fn seal(path: &Path, version: u32, body: &[u8]) -> io::Result<()> {
-    write_atomic(path, &[header(version, body).as_bytes(), body].concat())
+fn seal(version: u32, body: &[u8]) -> Vec<u8> {
+    [header(version, body).as_bytes(), body].concat()
 }
 
 fn header(version: u32, body: &[u8]) -> String {

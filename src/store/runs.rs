@@ -37,7 +37,7 @@ impl Store {
         const FORGOTTEN_AFTER_MS: u64 = 90 * 24 * 3600 * 1000;
         let now = crate::sys::clock::now_ms();
         history.0.retain(|_, past| now.saturating_sub(past.at_ms) < FORGOTTEN_AFTER_MS);
-        [&self.dir, &self.local].iter().for_each(|dir| _ = history.write(&dir.join(super::HISTORY)));
+        [&self.dir, &self.local].iter().for_each(|dir| _ = history.overwrite(&dir.join(super::HISTORY)));
     }
 
     pub fn last_report(&self) -> Result<Report> {
@@ -48,7 +48,19 @@ impl Store {
         Report::read(&self.report_file()).ok_or_else(none)
     }
 
-    pub fn report_file(&self) -> PathBuf {
+    pub fn keep_report(&self, report: &Report) {
+        _ = report.overwrite(&self.report_file());
+    }
+
+    /// Spoils the record rather than removing the file, so that the next can be written over it.
+    pub fn forget_report(&self) {
+        _ = std::fs::File::options()
+            .write(true)
+            .open(self.report_file())
+            .and_then(|mut file| std::io::Write::write_all(&mut file, b"-"));
+    }
+
+    fn report_file(&self) -> PathBuf {
         self.local.join("report")
     }
 

@@ -2,8 +2,9 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
+use std::time::{Duration, SystemTime};
 
 /// Opens a regular file of at most `limit` bytes. A FIFO or a device is refused rather than waited on.
 pub fn open(path: &Path, limit: u64) -> io::Result<File> {
@@ -49,4 +50,12 @@ pub fn write_atomic(path: &Path, bytes: &[u8]) -> io::Result<()> {
 
 pub fn is_executable(path: &Path) -> bool {
     rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_ok()
+}
+
+/// When the file was last written. A modification time can be set into the future; the change time cannot.
+pub fn last_written(path: &Path) -> io::Result<SystemTime> {
+    let file = path.metadata()?;
+    let changed =
+        Duration::new(file.ctime().try_into().unwrap_or(0), file.ctime_nsec().try_into().unwrap_or(0));
+    Ok(file.modified()?.min(SystemTime::UNIX_EPOCH + changed))
 }

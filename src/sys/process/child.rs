@@ -1,17 +1,14 @@
 //! One running command and its process group.
 
 use std::fmt;
-use std::io::{PipeReader, Write};
-use std::os::fd::{AsFd, BorrowedFd};
-use std::os::unix::process::CommandExt;
-use std::process::{ChildStderr, ChildStdin, ChildStdout, Command, Stdio};
-use std::time::{Duration, Instant};
+use std::process::{ChildStderr, ChildStdin, ChildStdout};
+use std::time::Duration;
 
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::{Errno, retry_on_intr};
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, test_kill_process_group, waitid};
 
 use super::family::{Target, covers, send};
+use super::pipes::Pipes;
 use super::{Crew, GRACE, table};
 
 /// How often to ask after a command whose pipe says nothing, since others may hold the pipe open.
@@ -73,8 +70,6 @@ pub struct Child {
     gone: bool,
 }
 
-type Outputs<'a> = Vec<(PipeReader, &'a mut dyn Write)>;
-
 impl Child {
     pub(super) fn new(child: std::process::Child, target: Target, crew: Crew) -> Self {
         let pid = Pid::from_child(&child);
@@ -103,7 +98,7 @@ impl Child {
 
     /// Sends the group TERM, and KILL after `grace`. Returns whether it is gone.
     pub fn stop(&mut self, grace: Duration) -> bool {
-        self.end(grace, &mut Vec::new())
+        self.end(grace, &mut Pipes::default())
     }
 
     /// Gives up the group without signalling it, once the command has ended.
@@ -114,27 +109,27 @@ impl Child {
 
     /// Ends what the command, which has ended, left running.
     pub fn wind_up(mut self) {
-        self.clear_up(&mut Vec::new());
+        self.clear_up(&mut Pipes::default());
     }
 
-    fn clear_up(&mut self, outputs: &mut Outputs<'_>) {
+    fn clear_up(&mut self, pipes: &mut Pipes<'_>) {
         if self.crew.is_cancelled() {
             // The group has had its signal, and whoever cancelled it kills it when the grace is over.
-            self.vanishes_within(GRACE, outputs);
-        } else if !self.vanishes_within(LINGER, outputs) {
-            self.end(LINGER, outputs);
+            self.vanishes_within(GRACE, pipes);
+        } else if !self.vanishes_within(LINGER, pipes) {
+            self.end(LINGER, pipes);
         }
     }
 
     /// Copies output until the command ends, and then ends the rest of its group.
-    pub(super) fn finish(mut self, mut outputs: Outputs<'_>, timeout: Option<Duration>) -> Exit {
+    pub(super) fn finish(mut self, mut pipes: Pipes<'_>, timeout: Option<Duration>) -> Exit {
         let deadline = timeout.map(|timeout| self.crew.now() + timeout);
         let exit = loop {
-            if outputs.is_empty() && deadline.is_none() {
+            if pipes.have_ended() && deadline.is_none() {
                 break self.wait();
             }
-            let period = if outputs.is_empty() { LOOK / 50 } else { LOOK };
-            copy(&mut outputs, period);
+            let period = if pipes.have_ended() { LOOK / 50 } else { LOOK };
+            pipes.copy(period);
             if let Some(exit) = self.poll() {
                 break exit;
             }
@@ -143,12 +138,12 @@ impl Child {
             }
         };
         match exit {
-            Exit::TimedOut => _ = self.end(GRACE, &mut outputs),
-            Exit::WantsTerminal => _ = self.end(LINGER, &mut outputs),
-            _ => self.clear_up(&mut outputs),
+            Exit::TimedOut => _ = self.end(GRACE, &mut pipes),
+            Exit::WantsTerminal => _ = self.end(LINGER, &mut pipes),
+            _ => self.clear_up(&mut pipes),
         }
-        copy(&mut outputs, Duration::ZERO);
-        outputs.into_iter().for_each(|(pipe, _)| discard(pipe));
+        pipes.copy(Duration::ZERO);
+        pipes.abandon();
         exit
     }
 
@@ -189,26 +184,26 @@ impl Child {
         self.gone
     }
 
-    fn vanishes_within(&mut self, time: Duration, outputs: &mut Outputs<'_>) -> bool {
+    fn vanishes_within(&mut self, time: Duration, pipes: &mut Pipes<'_>) -> bool {
         let (mut deadline, mut pause) = (None, Duration::from_micros(500));
         while !self.is_gone() {
             let now = self.crew.now();
             if now >= *deadline.get_or_insert(now + time) {
                 return false;
             }
-            copy(outputs, pause);
+            pipes.copy(pause);
             pause = (pause * 2).min(LOOK / 2);
         }
         true
     }
 
-    fn end(&mut self, grace: Duration, outputs: &mut Outputs<'_>) -> bool {
+    fn end(&mut self, grace: Duration, pipes: &mut Pipes<'_>) -> bool {
         [(Signal::TERM, grace), (Signal::KILL, GRACE)].into_iter().any(|(signal, time)| {
             if !self.is_gone() {
                 send(self.target, signal);
                 send(self.target, Signal::CONT);
             }
-            self.vanishes_within(time, outputs)
+            self.vanishes_within(time, pipes)
         })
     }
 }
@@ -220,58 +215,4 @@ impl Drop for Child {
         }
         self.crew.forget(self.target);
     }
-}
-
-/// Copies output for `time`, or until the last pipe ends. With no time, takes what is already there.
-fn copy(outputs: &mut Outputs<'_>, time: Duration) {
-    /// More reads than it takes to empty the largest pipe.
-    const LAST_READS: usize = 32;
-    let deadline = Instant::now() + time;
-    let mut buffer = [std::mem::MaybeUninit::uninit(); 1 << 16];
-    for round in 0.. {
-        let left = deadline.saturating_duration_since(Instant::now());
-        let pipes: Vec<_> = outputs.iter().map(|(pipe, _)| pipe.as_fd()).collect();
-        let ready = wait_readable(&pipes, Some(left));
-        if !ready.contains(&true) {
-            return;
-        }
-        let mut ready = ready.into_iter();
-        outputs.retain_mut(|(pipe, sink)| {
-            if ready.next() == Some(false) {
-                return true;
-            }
-            match rustix::io::read(&*pipe, &mut buffer) {
-                Ok(([], _)) => false,
-                // Output that cannot be kept is still read, or the command would block.
-                Ok((bytes, _)) => {
-                    _ = sink.write_all(bytes);
-                    true
-                }
-                Err(error) => error == Errno::INTR,
-            }
-        });
-        if outputs.is_empty() || left.is_zero() && round >= LAST_READS {
-            return;
-        }
-    }
-}
-
-/// Which of `files` can be read, after waiting up to `timeout` for the first.
-pub(super) fn wait_readable(files: &[BorrowedFd<'_>], timeout: Option<Duration>) -> Vec<bool> {
-    let mut polled: Vec<_> = files.iter().map(|file| PollFd::new(file, PollFlags::IN)).collect();
-    _ = poll(&mut polled, timeout.and_then(|timeout| Timespec::try_from(timeout).ok()).as_ref());
-    polled.iter().map(|file| !file.revents().is_empty()).collect()
-}
-
-/// Gives a pipe that a daemon still holds a reader that outlives the run, sparing the daemon SIGPIPE.
-pub fn discard(pipe: impl Into<Stdio>) {
-    let mut cat = Command::new("cat");
-    _ = cat
-        .env_remove(super::RUNS_VARIABLE)
-        .current_dir("/")
-        .process_group(0)
-        .stdin(pipe)
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .spawn();
 }

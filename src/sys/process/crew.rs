@@ -10,6 +10,7 @@ use std::time::Duration;
 use rustix::process::Signal;
 
 use super::family::{RUNS_VARIABLE, Target, send};
+use super::pipes::Pipes;
 use super::supervisor::Member;
 use super::{Child, Exit, Supervisor};
 use crate::sys::lock;
@@ -132,7 +133,7 @@ impl Crew {
     ) -> io::Result<Exit> {
         let (reader, writer) = io::pipe()?;
         command.stdout(writer.try_clone()?).stderr(writer);
-        Ok(self.spawn(command)?.finish(vec![(reader, output)], timeout))
+        Ok(self.spawn(command)?.finish(Pipes::default().with(reader, output), timeout))
     }
 
     /// As [`Self::run`], but keeps the two streams, apart and whole.
@@ -140,8 +141,9 @@ impl Crew {
         let ((out_reader, out_writer), (err_reader, err_writer)) = (io::pipe()?, io::pipe()?);
         command.stdout(out_writer).stderr(err_writer);
         let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
-        let exit =
-            self.spawn(command)?.finish(vec![(out_reader, &mut stdout), (err_reader, &mut stderr)], timeout);
+        let exit = self
+            .spawn(command)?
+            .finish(Pipes::default().with(out_reader, &mut stdout).with(err_reader, &mut stderr), timeout);
         Ok(Captured { exit, stdout, stderr })
     }
 

@@ -6,6 +6,7 @@
 mod child;
 mod crew;
 mod family;
+mod pipes;
 mod shell;
 mod supervisor;
 pub mod table;
@@ -13,9 +14,10 @@ pub mod watchdog;
 
 use std::time::Duration;
 
-pub use child::{Child, Exit, discard};
+pub use child::{Child, Exit};
 pub use crew::{Captured, Crew};
 pub use family::{Family, RUNS_VARIABLE};
+pub use pipes::discard;
 pub use shell::Shell;
 pub use supervisor::Supervisor;
 

@@ -13,8 +13,8 @@ use std::time::Duration;
 
 use rustix::process::Signal;
 
-use super::child::wait_readable;
 use super::family::{Family, Target};
+use super::pipes::wait_readable;
 use crate::sys::claim::Claim;
 
 /// The first argument that makes the `gate` binary a watchdog.
