@@ -2,6 +2,7 @@
 
 mod agent;
 mod boot;
+mod cache;
 mod changes;
 mod coverage;
 mod dco;
@@ -9,8 +10,11 @@ mod guards;
 mod init;
 mod install_fresh;
 mod journal;
+mod lease;
 mod parity;
+mod push;
 mod reports;
+mod run;
 mod smoke;
 mod support;
 mod verify;

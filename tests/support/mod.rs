@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 pub use ran::Ran;
-pub use running::{Running, is_alive};
+pub use running::{Running, is_alive, is_stopped};
 use tempfile::TempDir;
 
 pub const GATE: &str = env!("CARGO_BIN_EXE_gate");
@@ -108,6 +108,18 @@ impl Project {
         self.out(name).trim().to_owned()
     }
 
+    /// Lets go any command that is at [`pause`] for `name`.
+    pub fn release(&self, name: &str) {
+        fs::write(self.sandbox.join("out").join(name), "").unwrap();
+    }
+
+    /// Runs `script` with a terminal of its own, on which both streams end up.
+    pub fn on_terminal(&self, script: &str) -> Ran {
+        let host = "import os, pty, sys; sys.exit(os.waitstatus_to_exitcode(pty.spawn(sys.argv[1:])))";
+        let script = format!("stty cols 100 rows 30; {script}");
+        Ran::of(self.command("python3").env("TERM", "xterm").args(["-c", host, "bash", "-c", &script]))
+    }
+
     /// Commits everything, signed off.
     pub fn commit(&self, message: &str) -> &Self {
         self.env("MESSAGE", message).sh(r#"git add -A && git commit -q -s --allow-empty -m "$MESSAGE""#);
@@ -178,6 +190,16 @@ impl Project {
             .stdin(Stdio::null());
         command
     }
+}
+
+/// A command that lasts until [`Project::release`] is called for `name`, or the test is over.
+pub fn pause(name: &str) -> String {
+    format!("while [ -d $OUT ] && [ ! -e $OUT/{name} ]; do sleep 0.01; done")
+}
+
+/// One `[[stage]]` with a command, and any further `keys`.
+pub fn stage(name: &str, run: &str, keys: &str) -> String {
+    format!("[[stage]]\nname = '{name}'\nrun = '''{run} '''\n{keys}\n")
 }
 
 /// Waits for something that another process is about to do. The limit only turns a hang into a failure.

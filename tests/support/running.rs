@@ -38,6 +38,14 @@ impl Running {
         self
     }
 
+    /// The id of the watchdog that this gate has started.
+    pub fn watchdog(&self) -> String {
+        let children = Ran::of(Command::new("ps").args(["-A", "-o", "ppid=,pid=,args="])).stdout;
+        let mut rows = children.lines().map(|row| row.split_whitespace().collect::<Vec<_>>());
+        rows.find(|row| row[0] == self.pid().to_string() && row.contains(&"--watchdog")).unwrap()[1]
+            .to_owned()
+    }
+
     /// Waits until `text` appears on either stream.
     #[track_caller]
     pub fn await_text(&self, text: &str) -> &Self {
@@ -67,6 +75,13 @@ impl Drop for Running {
 
 /// Whether `pid` is a process, and not a zombie.
 pub fn is_alive(pid: &str) -> bool {
-    let state = Ran::of(Command::new("ps").args(["-o", "state=", "-p", pid.trim()])).stdout;
-    !state.trim().is_empty() && !state.trim().starts_with('Z')
+    state(pid).is_some_and(|state| state != 'Z')
+}
+
+pub fn is_stopped(pid: &str) -> bool {
+    state(pid) == Some('T')
+}
+
+fn state(pid: &str) -> Option<char> {
+    Ran::of(Command::new("ps").args(["-o", "state=", "-p", pid.trim()])).stdout.trim().chars().next()
 }

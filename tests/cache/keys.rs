@@ -1,0 +1,197 @@
+use super::{SHARED, passed};
+use crate::support::{Project, pause, stage};
+
+#[test]
+fn the_definition_counts_but_not_its_layout() {
+    let project = passed("true", "inputs = 'src'\noutputs = []");
+    project
+        .write(
+            "gate.toml",
+            format!(
+                "# A comment\n{}",
+                stage("s", "true", "outputs = []\ninputs = \"src\"\ndescription = 'x'")
+            ),
+        )
+        .is_cached();
+    project
+        .write("gate.toml", stage("s", "true; true", "inputs = 'src'\noutputs = []"))
+        .reruns_because("the stage's definition changed");
+}
+
+#[test]
+fn a_variable_counts_even_when_empty_and_its_value_is_never_stored() {
+    let project = passed("true", SHARED);
+    project.env("FLAVOUR", "").reruns_because("variable FLAVOUR is new");
+    project.env("FLAVOUR", "tamarind").reruns_because("variable FLAVOUR changed");
+    project.try_sh("grep -r tamarind .git/gate").exits(1);
+}
+
+#[test]
+fn a_new_terminal_agent_or_worktree_path_does_not_count() {
+    let project = passed("true", SHARED);
+    project
+        .env("TERM_SESSION_ID", "2")
+        .env("TMUX_PANE", "%9")
+        .env("CLAUDE_CODE_SESSION_ID", "x")
+        .env("SHLVL", "7")
+        .is_cached();
+    let pointing_home =
+        |project: &Project| project.env("PYTHONPATH", format!("{}/src", project.dir.display()));
+    pointing_home(&project).reruns();
+    pointing_home(&project.worktree("other")).is_cached();
+    project.write("gate.toml", ["ignore_env = 'BUILD_*'\n", &stage("s", "true", SHARED)].concat()).reruns();
+    project.env("BUILD_ID", "1").is_cached();
+}
+
+fn with_tools(project: &Project, dir: &str) -> Project {
+    project.env("PATH", format!("{}/{dir}:{}", project.sandbox.display(), project.sh("echo $PATH")))
+}
+
+#[test]
+fn an_upgraded_program_reruns_also_when_a_package_script_names_it() {
+    for run in ["lint", "make lint"] {
+        let project = Project::new(&stage("s", run, SHARED));
+        let project = with_tools(
+            project.write("Makefile", "lint:\n\tlint --all\n").script("../bin/lint", "#!/bin/sh\n"),
+            "bin",
+        );
+        project.script("../bin/make", "#!/bin/sh\n").reruns();
+        project.script("../bin/lint", "#!/bin/sh\n# 2.0\n").reruns_because("program lint changed");
+    }
+}
+
+#[test]
+fn the_toolchain_behind_an_unchanged_launcher_counts() {
+    for (bin, manager, program) in
+        [("cargo/bin", "rustup", "cargo"), (".pyenv/shims", "../bin/pyenv", "python")]
+    {
+        let project = with_tools(&Project::new(&stage("s", &format!("{program} test"), SHARED)), bin);
+        project
+            .script(format!("../{bin}/{manager}"), "#!/bin/sh\necho $OUT/toolchain\n")
+            .write("../out/toolchain", "1.0");
+        project.sh(&format!("cd ../{bin}; ln -s {manager} {program}"));
+        project.reruns();
+        project.write("../out/toolchain", "2.0").reruns_because(&format!("program {program} changed"));
+    }
+}
+
+#[test]
+fn the_output_of_tools_counts_and_a_failing_tool_is_a_miss() {
+    let project = Project::new(&stage("s", "true", &format!("{SHARED}\ntools = 'cat $OUT/version'")));
+    project.write("../out/version", "1").reruns();
+    project.write("../out/version", "2").reruns_because("the output of the tool `cat $OUT/version` changed");
+    project.sh("rm $OUT/version");
+    assert_eq!([project.what_runs(), project.what_runs()], ["s", "s"]);
+}
+
+#[test]
+fn an_ignored_env_file_counts_by_default_and_when_listed() {
+    for keys in [SHARED, "inputs = ['src', '.env']"] {
+        let project = Project::new(&stage("s", "true", keys));
+        project.write(".gitignore", ".env").write("src/a", "").write(".env", "A=1").reruns();
+        project.write(".env", "A=2").reruns_because("the ignored file .env changed");
+    }
+}
+
+#[test]
+fn inputs_narrow_the_content_but_keep_manifests() {
+    let project = passed("true", "inputs = ['src/**', '!src/*.md']");
+    project.write("README.md", "x").write("src/notes.md", "x").is_cached();
+    project.write("src/b.txt", "x").reruns_because("src/b.txt changed");
+    project.write("package-lock.json", "{}").reruns_because("package-lock.json changed");
+}
+
+fn workspace(gate_toml: &str) -> Project {
+    let project = Project::new(gate_toml);
+    project
+        .write(".gitignore", "dist\n")
+        .write("p/app/package.json", r#"{"name":"app","dependencies":{"lib":"*"}}"#);
+    project
+        .write("p/lib/package.json", r#"{"name":"lib"}"#)
+        .write("p/solo/package.json", r#"{"name":"solo"}"#)
+        .commit("Add packages");
+    project.reruns();
+    project
+}
+
+#[test]
+fn an_edit_reruns_its_package_and_the_dependants_and_a_shared_file_reruns_all() {
+    let project = workspace(&stage("s", "true", &format!("each = 'p/*'\n{SHARED}")));
+    assert_eq!(project.write("p/app/x", "").what_runs(), "s p/app");
+    assert_eq!(project.write("p/lib/x", "").what_runs(), "s p/app, s p/lib");
+    assert_eq!(project.write("eslint.config.js", "").what_runs(), "s p/app, s p/lib, s p/solo");
+}
+
+#[test]
+fn needs_and_outputs_reach_only_a_packages_own_dependencies() {
+    let build =
+        stage("build", "mkdir -p dist; ls > dist/list", "each = 'p/*'\ncache = true\noutputs = 'dist/**'");
+    let project = workspace(
+        &[build, stage("test", "true", "each = 'p/*'\nneeds = 'build'\ninputs = 'package.json'")].concat(),
+    );
+    assert_eq!(project.write("p/solo/x", "").what_runs(), "build p/solo, test p/solo");
+    assert_eq!(project.write("p/lib/x", "").what_runs(), "build p/app, build p/lib, test p/app, test p/lib");
+}
+
+#[test]
+fn a_pass_expires_and_can_be_refused() {
+    let project = passed("true", SHARED);
+    assert_eq!(project.gate("run --json --no-cache").statuses(), "s=passed");
+    project.write(
+        "gate.toml",
+        ["max_age = '1ms'\n", &stage("s", "true", SHARED), &stage("t", "sleep 0.01", "")].concat(),
+    );
+    assert_eq!([project.what_runs(), project.what_runs()], ["s, t", "s, t"]);
+    project.gate("status").exits(1);
+}
+
+#[test]
+fn a_failure_is_never_reused_and_takes_back_the_pass_and_the_receipt() {
+    let project = passed("test ! -e $OUT/flaky", SHARED);
+    project.release("flaky");
+    project.gate("run --no-cache").exits(1);
+    project.gate("status").exits(1);
+    project.gate("run").exits(1);
+}
+
+#[test]
+fn a_history_stage_is_never_cached() {
+    let project = Project::new(&stage("s", "true", &format!("{SHARED}\nhistory = true")));
+    assert_eq!([project.what_runs(), project.what_runs()], ["s", "s"]);
+}
+
+#[test]
+fn a_cached_run_never_queues_and_waiters_do_the_same_work_once() {
+    let project = Project::new(&stage("s", &format!("echo >> $OUT/ran; {}", pause("go")), SHARED));
+    let first = project.start("run");
+    project.await_out("ran");
+    let others: Vec<_> = (0..5).map(|n| project.worktree(&format!("w{n}")).start("run")).collect();
+    others.iter().for_each(|other| _ = other.await_text("for the lease"));
+    project.release("go");
+    others.into_iter().chain([first]).for_each(|gate| _ = gate.finish().exits(0));
+    assert_eq!(project.out("ran"), "\n");
+
+    let _holder = project.start(&format!("lease -- sh -c 'echo > $OUT/held; {}'", pause("never")));
+    project.await_out("held");
+    project.gate("run --lease-wait 0s").exits(0);
+}
+
+#[test]
+fn a_damaged_or_newer_record_is_a_miss() {
+    for damage in ["s/.{9}\\z//s", "s/passed/pazzed/ or s/.\\z/!/s", "s/^gate 1 /gate 2 /", "$_ = ''"] {
+        let project = passed("true", SHARED);
+        project
+            .env("DAMAGE", damage)
+            .sh(r#"find .git/gate -type f ! -path '*/journal/*' -exec perl -0777 -pi -e "$DAMAGE" {} +"#);
+        project.gate("status").exits(1);
+        project.reruns();
+    }
+}
+
+#[test]
+fn clean_empties_the_caches() {
+    let project = passed("true", SHARED);
+    project.gate("clean").exits(0);
+    project.gate("status").exits(1);
+    project.reruns();
+}

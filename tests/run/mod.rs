@@ -1,0 +1,8 @@
+//! `gate run`, and the commands that look at a gate or its last run.
+
+mod bad_input;
+mod commands;
+mod each;
+mod output;
+mod processes;
+mod stages;
