@@ -27,6 +27,14 @@ fn a_stale_package_is_reported_at_its_line_in_the_lockfile() {
 }
 
 #[test]
+fn a_linked_install_is_followed_through_its_store() {
+    let project = npm();
+    install(project.write(".npmrc", "install-strategy=linked\n"), "npm install", "*");
+    edit(&project, "node_modules/debug/package.json", "4.3.4", "4.3.3");
+    fails(&project, "install-stale package-lock.json").says("is 4.3.3");
+}
+
+#[test]
 fn a_removed_or_renamed_workspace_needs_a_new_lockfile() {
     let project = npm();
     install(&project, "npm install", "*");

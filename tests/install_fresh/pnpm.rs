@@ -23,6 +23,15 @@ fn a_changed_catalog_or_patch_is_stale() {
 }
 
 #[test]
+fn a_package_that_git_holds_is_not_extraneous() {
+    let project = pnpm("10.18.3");
+    project.write("package.json", "{}").write(".gitignore", "").sh("pnpm install");
+    project.write("node_modules/fixture/package.json", r#"{ "name": "fixture", "version": "1.0.0" }"#);
+    fails(&project, "install-extraneous pnpm-lock.yaml");
+    is_fresh(project.commit("Add a fixture"));
+}
+
+#[test]
 fn a_copy_whose_scripts_load_the_original_is_foreign() {
     let project = pnpm("10.18.3");
     install(&project, "pnpm install", "workspace:*");

@@ -62,7 +62,7 @@ pub fn projects(task: &Task<'_>, exclude: &Globs) -> Result<Found> {
                 leave("no manifest beside it", &lock.file);
             } else if workspaces.has_member(&lock) {
                 leave("its workspace's lockfile counts instead", &lock.file);
-            } else if is_sample && !samples.is_in_use(&lock)? {
+            } else if is_sample && !samples.is_in_use(&lock) {
                 leave("samples that are not installed", &lock.file);
             } else {
                 workspaces.add(&lock);

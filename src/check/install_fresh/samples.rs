@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::manager::Lock;
-use crate::model::{Result, text};
+use crate::git::Repo;
+use crate::model::text;
 use crate::project::Project;
 use crate::sys::walk::{self, Want};
 
@@ -46,15 +47,19 @@ impl<'a> Samples<'a> {
     }
 
     /// Whether someone has installed it, or the gate works in it.
-    pub fn is_in_use(&self, lock: &Lock) -> Result<bool> {
+    pub fn is_in_use(&self, lock: &Lock) -> bool {
         let Self { project, worked_in } = self;
-        let files = project.files()?;
-        // An install that git holds is part of the sample.
-        let is_installed =
-            lock.mark().is_some_and(|mark| files.binary_search(&project.relative(&mark)).is_err());
         let mut paths = worked_in.get_or_init(|| paths_of_stages(project)).range(lock.dir().to_owned()..);
-        Ok(is_installed || paths.next().is_some_and(|path| path.starts_with(lock.dir())))
+        paths.next().is_some_and(|path| path.starts_with(lock.dir()))
+            || lock.mark().is_some_and(|mark| !is_tracked(project, &mark))
     }
+}
+
+/// What looks installed but is held by git is a fixture, which every checkout has.
+pub fn is_tracked(project: &Project, file: &Path) -> bool {
+    let is_listed = project.files().is_ok_and(|files| files.binary_search(&project.relative(file)).is_ok());
+    let ask = |repo: &Repo| repo.git(["--literal-pathspecs", "ls-files", "--"]).args([file]).bytes();
+    is_listed && project.repo().and_then(ask).is_ok_and(|listing| !listing.is_empty())
 }
 
 /// Each stage's `dir` and matches of `each`, and every word of the gate's commands as a path.

@@ -19,11 +19,14 @@ pub struct Index<'a> {
     pub entries: &'a [Entry],
     by_locator: HashMap<&'a str, usize>,
     /// By name and range, less the `::locator=` that ties a relative path to the package that has it.
-    by_descriptor: HashMap<(&'a str, &'a str), Vec<(Option<String>, usize)>>,
+    by_descriptor: HashMap<(&'a str, &'a str), Vec<Candidate>>,
     /// By the name of what they replace, in the manifest's order.
     resolutions: HashMap<&'a str, Vec<Resolution<'a>>>,
     settings: Option<&'a Node>,
 }
+
+/// The locator that a descriptor is tied to, if any, and where in the entries it leads.
+type Candidate = (Option<String>, usize);
 
 struct Resolution<'a> {
     parent: Option<&'a str>,

@@ -4,6 +4,7 @@ mod berry;
 mod classic;
 mod modules;
 pub mod npm;
+mod npm_linked;
 mod npm_overrides;
 mod pnp;
 pub mod pnpm;

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::modules::{self, Installed, MODULES};
 use super::npm_overrides::{Breach, Overrides};
-use super::{Package, compare, declared, read_package, report_gone, report_unrecorded};
+use super::{Package, compare, declared, npm_linked, read_package, report_gone, report_unrecorded, tree};
 use crate::check::install_fresh::survey::{Checked, Rule, Survey};
 use crate::formats::lockfile::npm::{Entry, Packages, installed_name, parse, resolve};
 use crate::model::text;
@@ -24,7 +24,9 @@ pub fn check(survey: &mut Survey<'_>) -> Checked {
     if survey.is_clean() {
         check_ranges(survey, &lock, &root, &members)?;
     }
-    if survey.is_clean() {
+    if survey.is_clean() && npm_linked::is_used(survey) {
+        tree::check(survey, &npm_linked::tree(survey, &lock, &members));
+    } else if survey.is_clean() {
         check_installed(survey, &lock, &members);
     }
     if survey.is_clean() {

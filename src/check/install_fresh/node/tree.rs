@@ -6,8 +6,10 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::modules::{self, Installed, MODULES};
+use crate::check::install_fresh::samples::is_tracked;
 use crate::check::install_fresh::survey::{Rule, Survey};
 use crate::formats::lockfile::range::same_version;
+use crate::workspace::npm::MANIFEST;
 
 #[derive(Default)]
 pub struct Tree<'a> {
@@ -86,10 +88,8 @@ impl Walk<'_, '_> {
                 match (self.resolve(&dir, edge.name), &edge.target) {
                     (None, _) => {
                         if !edge.is_optional && missing.insert(edge.name) {
-                            let needer = owner.map_or_else(
-                                || self.survey.show(&dir.join("package.json")),
-                                |it| it.name.clone(),
-                            );
+                            let needer = owner
+                                .map_or_else(|| self.survey.show(&dir.join(MANIFEST)), |it| it.name.clone());
                             self.survey.report(
                                 Rule::Missing,
                                 edge.line,
@@ -190,6 +190,7 @@ impl Walk<'_, '_> {
                 if let Some(Found { real, installed: Some(installed), .. }) = self.look_at(&path)
                     && !roots.contains(&real)
                     && !self.is_locked(&installed)
+                    && !is_tracked(self.survey.task.project, &path.join(MANIFEST))
                 {
                     if self.survey.is_own(&real) {
                         let message = installed.extraneous_at(&self.survey.show(&path));
