@@ -22,7 +22,6 @@ pub struct PackageJson {
     pub name: Option<String>,
     #[serde(deserialize_with = "strings")]
     pub scripts: Strings,
-    bin: Value,
     #[serde(deserialize_with = "strings")]
     pub dependencies: Strings,
     #[serde(deserialize_with = "strings")]
@@ -71,17 +70,6 @@ impl PackageJson {
             ("optionalDependencies", &self.optional_dependencies),
             ("peerDependencies", &self.peer_dependencies),
         ]
-    }
-
-    /// Each command that the package provides, with its file.
-    pub fn bins(&self) -> Vec<(&str, &str)> {
-        match (&self.bin, &self.name) {
-            (Value::String(file), Some(name)) => vec![(name.rsplit('/').next().unwrap_or(name), file)],
-            (Value::Object(bins), _) => {
-                bins.iter().filter_map(|(name, file)| Some((name.as_str(), file.as_str()?))).collect()
-            }
-            _ => Vec::new(),
-        }
     }
 
     /// The globs of `workspaces`, in either form.
