@@ -27,7 +27,7 @@ pub struct Checkout {
     /// The caller's environment, less whatever points into a worktree.
     pub env: Env,
     /// The caller's store, so that logs outlive the checkout.
-    store: Store,
+    pub store: Store,
     home: PathBuf,
     /// Names `home`, and is locked for as long as that is in use.
     marker: (PathBuf, Option<File>),
@@ -103,7 +103,8 @@ impl Checkout {
             let is_a_checkout = marker.file_name().is_some_and(|name| {
                 name.as_bytes().starts_with(PREFIX.as_bytes()) && as_path(&home).ends_with(name)
             });
-            if is_abandoned && is_a_checkout {
+            if is_abandoned && is_a_checkout && Repo::end_abandoned_work(&as_path(&home).join("git")).is_ok()
+            {
                 remove(as_path(&home), &marker);
             }
         }

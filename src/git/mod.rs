@@ -4,8 +4,11 @@ mod base;
 mod call;
 pub mod diff;
 pub mod log;
+mod merge;
 mod objects;
 mod oid;
+mod refs;
+mod rescue;
 pub mod worktree;
 
 use std::ffi::OsStr;
@@ -14,6 +17,7 @@ use std::path::{Path, PathBuf};
 
 pub use base::Base;
 pub use call::{Call, split_nul};
+pub use merge::Merge;
 pub use objects::CommitFile;
 pub use oid::Oid;
 

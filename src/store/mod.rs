@@ -65,6 +65,11 @@ impl Store {
         self.dir.join("checkouts")
     }
 
+    /// Holds a directory for each recent `gate verify`.
+    pub fn verifications(&self) -> PathBuf {
+        self.dir.join("verify")
+    }
+
     /// For files that are of use for moments only.
     pub fn scratch(&self) -> PathBuf {
         self.dir.join(SCRATCH)

@@ -21,6 +21,7 @@ impl Store {
         keep_newest(&self.dir.join(PASSES), 20_000, max_age.max(7 * DAY));
         keep_newest(&self.dir.join(RECEIPTS), 5_000, max_age.max(7 * DAY));
         keep_newest(&self.dir.join(WORKTREES), 200, max_age.max(30 * DAY));
+        keep_newest(&self.verifications(), 50, 30 * DAY);
         keep_newest(&self.scratch(), usize::MAX, DAY);
     }
 

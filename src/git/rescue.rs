@@ -1,0 +1,86 @@
+//! Saving what was made in a temporary worktree, before that goes.
+
+use std::fs;
+use std::path::Path;
+
+use super::Repo;
+use crate::model::{Error, ErrorContext, Result};
+use crate::sys::env::Env;
+
+/// In the git directory of a worktree that may hold work: its name under `refs/gate/`, and its branch.
+const NOTE: &str = "gate-work";
+
+/// The refs that were made.
+#[derive(Default)]
+pub struct Rescued {
+    /// For commits that no other ref leads to.
+    pub commits: Vec<String>,
+    pub uncommitted: Option<String>,
+}
+
+impl Repo {
+    /// Puts this detached worktree on a new branch, and returns its ref. Commits there belong to the
+    /// repository from the moment that they are made, whatever becomes of the worktree.
+    pub fn begin_work(&self, name: &str, commit: &str) -> Result<String> {
+        let branch = format!("refs/heads/gate-work-{name}-{}", &crate::sys::token()[..6]);
+        let noted = fs::write(self.git_dir.join(NOTE), format!("{name} {branch}"));
+        noted.context(|| "cannot prepare the worktree")?;
+        self.swap_ref(&branch, None, commit)?;
+        // The reflog of HEAD is the only trace of commits made on no branch.
+        let call = self.unhooked(["symbolic-ref", "-m", "gate verify", "HEAD", &branch]);
+        call.with(["core.logAllRefUpdates=true"]).bytes().map(|_| branch)
+    }
+
+    /// The tree that committing every file would give.
+    pub fn tree_on_disk(&self) -> Result<String> {
+        let index = self.git_dir.join("gate-index");
+        _ = fs::copy(self.git_dir.join("index"), &index);
+        let git =
+            |command| self.unhooked([command]).with(["core.safecrlf=false"]).env("GIT_INDEX_FILE", &index);
+        // It fails on what cannot be committed, such as an empty repository, and adds the rest.
+        let added = git("add").args(["--all", "--ignore-errors"]).answer();
+        added.and_then(|_| git("write-tree").text())
+    }
+
+    /// Ends [`Self::begin_work`]: keeps under `refs/gate/` whatever would be lost with the worktree and its
+    /// branch, and deletes that branch. The files are no work if they are still the tree `prepared`.
+    pub fn end_work(&self, prepared: Option<&str>) -> Result<Rescued> {
+        let note = fs::read_to_string(self.git_dir.join(NOTE)).unwrap_or_default();
+        let Some((name, branch)) = note.split_once(' ') else { return Ok(Rescued::default()) };
+        let (head, tip) = (self.commit("HEAD")?, self.tip(branch)?);
+        let visited =
+            if head.is_some() { self.git(["rev-list", "-g", "HEAD", "--"]).text()? } else { String::new() };
+        let visited: Vec<_> = visited.lines().chain(head.as_deref()).chain(tip.as_deref()).collect();
+        let strays = self.unreferenced(&visited, branch)?;
+        let commits = strays.iter().map(|commit| self.keep(name, commit)).collect::<Result<_>>()?;
+
+        let tree = self.tree_on_disk()?;
+        let committed = self.git(["rev-parse", "--verify", "--quiet", "HEAD^{tree}"]).answer()?;
+        let uncommitted = (![prepared, committed.as_deref()].contains(&Some(&tree))).then(|| {
+            self.keep(name, &self.commit_tree(&tree, head.as_deref().as_slice(), "Uncommitted work")?)
+        });
+        let uncommitted = uncommitted.transpose()?;
+        tip.iter().try_for_each(|tip| self.update_ref(["-d", branch, tip]).bytes().map(drop))?;
+        Ok(Rescued { commits, uncommitted })
+    }
+
+    /// As [`Self::end_work`], for the git directory of a worktree that a killed run left. Succeeds if the
+    /// worktree may now be removed.
+    pub fn end_abandoned_work(git_dir: &Path) -> Result<()> {
+        let dot_git = super::follow(&git_dir.join("gitdir"), "").filter(|_| git_dir.join(NOTE).exists());
+        let Some(top) = dot_git.as_deref().and_then(Path::parent) else { return Ok(()) };
+        let repo = Self::at(top, &Env::current()).ok_or_else(|| Error::new("the worktree is damaged"))?;
+        repo.end_work(None).map(drop)
+    }
+
+    /// The fewest commits that lead to all of `commits` that no ref but `ignored` leads to.
+    fn unreferenced(&self, commits: &[&str], ignored: &str) -> Result<Vec<String>> {
+        let input: String = commits.iter().flat_map(|commit| [commit, "\n"]).collect();
+        let others = ["--not", &format!("--exclude={ignored}"), "--glob=refs/*", "--"];
+        let listed = self.plumbing(["rev-list", "--parents", "--stdin"]).args(others).input(input).text()?;
+        let parents: std::collections::HashSet<_> =
+            listed.lines().flat_map(|line| line.split(' ').skip(1)).collect();
+        let ids = listed.lines().filter_map(|line| line.split(' ').next());
+        Ok(ids.filter(|id| !parents.contains(id)).map(str::to_owned).collect())
+    }
+}
