@@ -96,8 +96,8 @@ fn biome_and_dprint_follow_their_configuration() {
     let sources = "a.ts b.js old/c.ts old/d.ts";
     let one = r#"{ "files": { "include": ["*.ts"] }, /* why */ "formatter": { "ignore": ["d.ts"] } }"#;
     assert_eq!(missed("biome ci", sources, &[("biome.jsonc", one)]), "b.js old/d.ts");
-    let two = r#"{ "files": { "includes": ["**", "!old", "old/d.ts"] } }"#;
-    assert_eq!(missed("biome check .", sources, &[("biome.json", two)]), "old/c.ts");
+    let two = r#"{ "files": { "includes": ["**", "!old", "old/d.ts", "!*.js"] } }"#;
+    assert_eq!(missed("biome check .", sources, &[("biome.json", two)]), "b.js old/c.ts old/d.ts");
     assert_eq!(missed("biome lint .", sources, &[("biome.json", two)]), sources);
     let dprint = r#"{ "excludes": ["old"], "plugins": ["https://example.com/typescript-0.9.wasm"] }"#;
     assert_eq!(missed("dprint check", sources, &[("dprint.json", dprint)]), "old/c.ts old/d.ts");

@@ -58,13 +58,11 @@ pub fn references(body: &str) -> Vec<Reference<'_>> {
     found
 }
 
-/// What is read anywhere at or below `node`, each with the value that reads it. An `if` is an
-/// expression even without braces.
-pub fn references_in(node: &Node) -> impl Iterator<Item = (&Node, Reference<'_>)> {
+/// What is read anywhere at or below `node`. An `if` is an expression even without braces.
+pub fn references_in(node: &Node) -> impl Iterator<Item = Reference<'_>> {
     node.descendants().flat_map(|node| {
-        let bare = node.get("if").filter(|it| !is_computed(it)).map(|it| (it, it.text()));
-        let bodies = embedded(node.text()).map(move |(_, body)| (node, body)).chain(bare);
-        bodies.flat_map(|(node, body)| references(body).into_iter().map(move |read| (node, read)))
+        let bare = node.get("if").filter(|it| !is_computed(it)).map(Node::text);
+        embedded(node.text()).map(|(_, body)| body).chain(bare).flat_map(references)
     })
 }
 

@@ -1,5 +1,5 @@
 //! GitHub Actions workflows and composite actions. A value that may hold `${{ }}` stays a [`Node`],
-//! and each part keeps its own `node` for the keys that are not named here.
+//! and the larger parts keep their `node` for the keys that are not named here.
 
 pub mod expression;
 mod matrix;
@@ -7,7 +7,6 @@ mod read;
 mod secrets;
 
 pub use matrix::{Leg, Lookup};
-pub use secrets::Secret;
 
 use super::yaml::Node;
 
@@ -21,17 +20,6 @@ pub struct Workflow {
     pub permissions: Option<Permissions>,
     pub jobs: Vec<Job>,
     pub node: Node,
-}
-
-impl Workflow {
-    pub fn trigger(&self, event: &str) -> Option<&Trigger> {
-        self.triggers.iter().find(|trigger| trigger.event == event)
-    }
-
-    /// Where the job `id` is in [`Self::jobs`]. GitHub ignores letter case in such names.
-    pub fn position(&self, id: &str) -> Option<usize> {
-        self.jobs.iter().position(|job| job.id.eq_ignore_ascii_case(id))
-    }
 }
 
 /// One event of `on`.
@@ -124,15 +112,12 @@ pub struct Job {
 
 #[derive(Debug, Clone)]
 pub struct Container {
-    pub image: Option<Node>,
     pub env: Variables,
 }
 
 /// It has `run`, `uses` or `parallel`, or else only waits for other steps or cancels them.
 #[derive(Debug, Clone)]
 pub struct Step {
-    pub id: Option<Node>,
-    pub name: Option<Node>,
     /// `if`.
     pub condition: Option<Node>,
     pub continue_on_error: Option<Node>,
@@ -142,7 +127,6 @@ pub struct Step {
     pub uses: Option<Node>,
     pub with: Variables,
     pub parallel: Vec<Step>,
-    pub node: Node,
 }
 
 /// `steps` in the file's order, each followed by those that it holds under `parallel`.

@@ -113,8 +113,6 @@ fn step(node: &Node) -> Result<Step> {
         return Err(node.error("a step must have either `run` or `uses`"));
     }
     Ok(Step {
-        id: scalar(node, "id")?,
-        name: scalar(node, "name")?,
         condition: scalar(node, "if")?,
         continue_on_error: scalar(node, "continue-on-error")?,
         env: variables(node, "env")?,
@@ -123,12 +121,11 @@ fn step(node: &Node) -> Result<Step> {
         uses: scalar(node, "uses")?,
         with: variables(node, "with")?,
         parallel: steps(node, "parallel")?,
-        node: node.clone(),
     })
 }
 
 fn container(node: &Node) -> Result<Container> {
-    Ok(Container { image: own_or(node, "image"), env: variables(node, "env")? })
+    Ok(Container { env: variables(node, "env")? })
 }
 
 fn defaults(owner: &Node) -> Result<RunSettings> {
@@ -152,7 +149,7 @@ fn variables(owner: &Node, key: &str) -> Result<Variables> {
     Ok(Variables { entries: entries.collect(), computed: (!node.is_mapping()).then(|| node.clone()) })
 }
 
-/// For a value with a short form and a long one, such as `container: node` and `container: {image: node}`.
+/// For a value with a short form and a long one, such as `environment: a` and `environment: {name: a}`.
 fn own_or(node: &Node, key: &str) -> Option<Node> {
     if node.is_mapping() { node.get(key).cloned() } else { Some(node.clone()) }
 }
@@ -181,9 +178,10 @@ mod tests {
     fn triggers_come_as_a_name_a_list_or_a_mapping() {
         let read = |on| Workflow::parse(&format!("on: {on}\njobs: {{a: {{uses: ./x.yml}}}}")).unwrap();
         for on in ["push", "[fork, push]", "{push: }"] {
-            assert_eq!(read(on).trigger("push").unwrap().filter("tags"), None);
+            let last = read(on).triggers.pop().unwrap();
+            assert_eq!((&*last.event, last.filter("tags")), ("push", None));
         }
-        assert_eq!(read("{push: {tags: v*}}").trigger("push").unwrap().filter("tags"), Some(vec!["v*"]));
+        assert_eq!(read("{push: {tags: v*}}").triggers[0].filter("tags"), Some(vec!["v*"]));
     }
 
     #[test]

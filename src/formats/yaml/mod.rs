@@ -104,11 +104,6 @@ impl Node {
         self.line + self.scalar().filter(|scalar| scalar.style == Style::Literal).map_or(0, |_| index)
     }
 
-    /// As [`Self::line_of`], for the byte at `offset` of the text.
-    pub fn line_at(&self, offset: usize) -> usize {
-        self.line_of(crate::model::text::line_at(self.text(), offset) - 1)
-    }
-
     pub fn is_sequence(&self) -> bool {
         matches!(self.value, Value::Sequence(_))
     }

@@ -191,7 +191,7 @@ mod tests {
     fn a_block_starts_where_its_text_does() {
         let top = parse("a: |\n  one\n  two\nb: |\n\n  late\nc: >\n  folded\n  text\n").unwrap();
         let [a, b, c] = ["a", "b", "c"].map(|key| top.get(key).unwrap());
-        assert_eq!((a.line, a.line_at(4)), (2, 3));
+        assert_eq!((a.line, a.line_of(1)), (2, 3));
         assert_eq!((b.text(), b.line_of(1)), ("\nlate\n", 6));
         assert_eq!((c.text(), c.line_of(1)), ("folded text\n", 8));
     }

@@ -153,7 +153,6 @@ impl<'a> Graph<'a> {
 /// The ids of the jobs in `context` whose outputs are read below `node`.
 fn outputs_read<'a>(node: &'a Node, context: &str) -> Vec<&'a str> {
     references_in(node)
-        .map(|(_, read)| read)
         .filter(|read| read[0].eq_ignore_ascii_case(context))
         .filter(|read| !read.get(2).is_some_and(|property| property.eq_ignore_ascii_case("result")))
         .map(|read| read.get(1).copied().unwrap_or(ANY))

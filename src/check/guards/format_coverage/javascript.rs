@@ -94,8 +94,8 @@ fn with_biome_config(call: &Call<'_>, mut sweep: Sweep, named: Option<&str>) -> 
     Ok(vec![sweep])
 }
 
-/// Biome 2 has `includes`, in which the last match decides. Biome 1 has `include` and `ignore`,
-/// whose patterns match at any depth.
+/// Biome 2 has `includes`, in which the last match decides, first for a directory and then for its files.
+/// Biome 1 has `include` and `ignore`, whose patterns match at any depth.
 fn biome_selection(dir: &Path, part: &Value) -> Filter {
     let anywhere = |pointer| {
         let patterns =
@@ -106,12 +106,12 @@ fn biome_selection(dir: &Path, part: &Value) -> Filter {
     let rule = |pattern: &str| (!pattern.starts_with('!'), globs(dir, &[pattern.trim_start_matches('!')]));
     let includes: Vec<_> = strings(part, "/includes").into_iter().map(rule).collect();
     Box::new(move |file| {
+        let decides =
+            |path: &Path| includes.iter().rfind(|(_, matches)| matches(path)).map(|(keeps, _)| *keeps);
         include.as_ref().is_none_or(|include| include(file))
             && !ignore.as_ref().is_some_and(|ignore| ignore(file))
-            && includes
-                .iter()
-                .rfind(|(_, matches)| matches(file))
-                .map_or(includes.is_empty(), |(keeps, _)| *keeps)
+            && decides(file).unwrap_or(includes.is_empty())
+            && file.parent().and_then(decides) != Some(false)
     })
 }
 
