@@ -164,8 +164,8 @@ impl<'a, 'o> Run<'a, 'o> {
     /// The outcome of a task that need not run, or else the key that it runs under.
     fn settle_without_running(&mut self, index: usize) -> Result<Outcome, Option<Rc<Key>>> {
         let task = &self.work.tasks[index];
-        if let Some(reason) = &task.stage.skip {
-            return Ok(Outcome::new(Status::Skipped).reason("skipped_by_config").summary(reason));
+        if let Some(skipped) = task.skipped() {
+            return Ok(skipped);
         }
         if let Some(refusal) = task
             .stage

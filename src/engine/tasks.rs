@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::{Mode, Options};
 use crate::config::Stage;
-use crate::model::{Error, Result, Status, TaskReport, text};
+use crate::model::{Error, Outcome, Result, Status, TaskReport, text};
 use crate::packages::Layout;
 use crate::plan::{self, Plan, TaskPlan};
 use crate::project::Project;
@@ -121,6 +121,11 @@ impl<'a> Task<'a> {
         Self { stage, name: store::file_name(name.join(&0)), dir, place, label }
     }
 
+    /// Its outcome if its stage has a `skip`, whether or not the run gets that far.
+    pub fn skipped(&self) -> Option<Outcome> {
+        Some(Outcome::new(Status::Skipped).reason("skipped_by_config").summary(self.stage.skip.as_ref()?))
+    }
+
     /// Its entry in the report before it has run.
     pub fn report(&self) -> TaskReport {
         let (stage, dir) = (self.stage.name.clone(), text::dir_name(&self.place));
@@ -129,6 +134,7 @@ impl<'a> Task<'a> {
             dir,
             label: self.label.clone(),
             optional: self.stage.optional,
+            outcome: self.skipped().unwrap_or_default(),
             ..TaskReport::default()
         }
     }

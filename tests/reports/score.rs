@@ -31,6 +31,7 @@ fn a_failed_stage_costs_40_once_and_each_required_stage_that_it_stopped_costs_25
             { name = 'a', each = 'p/*', run = 'false', keep_going = true },
             { name = 'b', run = 'true' },
             { name = 'c', run = 'true', optional = true },
+            { name = 'd', run = 'true', skip = 'needs a licence server' },
         ]",
     );
     project.write("p/1/f", "").write("p/2/f", "");
