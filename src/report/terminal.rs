@@ -38,7 +38,9 @@ impl Stream {
     }
 
     pub fn json(self, value: &impl serde::Serialize) {
-        self.bytes((serde_json::to_string_pretty(value).unwrap_or_default() + "\n").as_bytes());
+        // GitHub Actions obeys `##[command]` anywhere in a line. To a JSON reader both are the same.
+        let json = serde_json::to_string_pretty(value).unwrap_or_default().replace("##[", r"##\u005b");
+        self.bytes((json + "\n").as_bytes());
     }
 
     pub fn bytes(self, bytes: &[u8]) {
@@ -100,6 +102,7 @@ pub fn error(error: &Error) -> String {
     let help = error.help.as_deref().map(|help| Level::HELP.message(lines(help)));
     Renderer::styled()
         .render(&[Level::ERROR.primary_title(lines(&error.message)).elements(snippet).elements(help)])
+        .replace("##[", r"##\[")
 }
 
 /// A finding and its remedy, each line starting with `indent`.

@@ -27,7 +27,7 @@ fn only_gate_itself_gives_workflow_commands() {
         &format!("::warning {file},title=changes (sensitive-files)::"),
     ];
     let project = on_github(&hostile());
-    for flags in ["", "--verbose"] {
+    for flags in ["", "--verbose", "--json"] {
         let commands = commands(&project.gate(&format!("run --keep-going {flags}")).exits(1).says("forged"));
         assert_eq!(commands.len(), expected.len(), "{commands:#?}");
         for (command, start) in commands.iter().zip(expected) {
@@ -39,6 +39,8 @@ fn only_gate_itself_gives_workflow_commands() {
     {
         assert_eq!(commands(&project.gate(others).exits(0)), [""; 0], "{others}");
     }
+    project.write("gate.toml", "::error::x ##[error]y\n");
+    assert_eq!(commands(&project.gate("run").exits(2)), [""; 0]);
 }
 
 #[test]
