@@ -1,7 +1,11 @@
 //! `gate report`.
 
+use std::os::fd::AsFd;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
 use super::exit;
-use crate::content::Content;
+use crate::content::{Content, File, Snapshot, as_path};
 use crate::model::{Report, Result};
 use crate::project::Site;
 use crate::report::formats::{Evidence, Stale, junit, markdown, sarif, text};
@@ -50,5 +54,17 @@ impl Args {
 fn staleness(report: &Report, site: &Site, store: &Store) -> Result<Option<Stale>> {
     let (Some(checked), Some(repo)) = (&report.content, &site.repo) else { return Ok(Some(Stale::Unknown)) };
     let now = Content::read(repo, store)?.snapshot;
-    Ok((now.tree.to_string() != *checked).then_some(Stale::ContentDiffers))
+    let is_current = now.tree.to_string() == *checked
+        || own_output(&now, &repo.top).is_some_and(|own| now.tree_without(&own.path).to_string() == *checked);
+    Ok((!is_current).then_some(Stale::ContentDiffers))
+}
+
+/// The file that the shell has just made for `gate report >FILE`.
+fn own_output<'a>(content: &'a Snapshot, top: &Path) -> Option<&'a File> {
+    let stdout = std::fs::File::from(std::io::stdout().as_fd().try_clone_to_owned().ok()?);
+    let stdout = stdout.metadata().ok().filter(std::fs::Metadata::is_file)?;
+    content.files.iter().find(|file| {
+        let found = top.join(as_path(&file.path)).symlink_metadata();
+        found.is_ok_and(|found| (found.dev(), found.ino()) == (stdout.dev(), stdout.ino()))
+    })
 }

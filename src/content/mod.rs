@@ -98,6 +98,12 @@ impl Snapshot {
         self.position(path).map(|position| &self.files[position])
     }
 
+    /// The tree id that the content would have without one file.
+    pub fn tree_without(&self, path: &[u8]) -> Oid {
+        let files: Vec<_> = self.files.iter().filter(|file| *file.path != *path).cloned().collect();
+        tree::id(&files, 0, self.is_sha256)
+    }
+
     /// How `self` differs from the `earlier` snapshot.
     pub fn changes<'a>(&'a self, earlier: &'a Self) -> impl Iterator<Item = (&'a File, Change)> {
         let kept_or_added = self.files.iter().filter_map(|file| match earlier.file(&file.path) {

@@ -48,6 +48,13 @@ fn after_an_edit_every_format_says_that_the_run_is_stale() {
 }
 
 #[test]
+fn the_file_that_a_report_is_written_to_does_not_make_it_stale() {
+    let project = Project::new(PASSING);
+    project.sh("gate run && gate report --format markdown >report.md");
+    assert!(project.read("report.md").starts_with("## ✅ gate: PASS\n"), "{}", project.read("report.md"));
+}
+
+#[test]
 fn outside_git_the_report_says_that_it_cannot_tell() {
     let project = Project::without_git();
     project.write("gate.toml", PASSING).gate("run").exits(0);
