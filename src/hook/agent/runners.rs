@@ -1,0 +1,210 @@
+//! Whether a command line runs tests, and whether its success would prove that they passed.
+
+use std::path::{Path, PathBuf};
+
+use borsh::{BorshDeserialize, BorshSerialize};
+
+use super::among;
+use crate::config::Agent;
+use crate::formats::shell::{self, Command, Output, Start, UNKNOWN};
+use crate::git::Repo;
+use crate::model::text;
+use crate::reach::{Reach, Reached, Via};
+use crate::sys::env::Env;
+
+/// Programs; the words that make them run tests, if they need one; and their own ways to run none.
+const RUNNERS: [(&str, &str, &str); 14] = [
+    ("pytest py.test", "", "--co --fixtures --fixtures-per-test --markers --setup-only --setup-plan --cache-show -V"),
+    ("jest", "", "--listTests --showConfig --clearCache --init -v"),
+    ("vitest", "", "list init bench -v"),
+    ("mocha tap ava", "", "init --list-reporters --list-interfaces -V"),
+    ("unittest phpunit pest rspec", "", "--init --list-tests --list-suites --list-groups"),
+    ("tox nox ctest", "", "list config -l -a -N --listenvs --notest --install-only --show-only"),
+    ("node", "--test --test-only", ""),
+    ("npm pnpm yarn bun", "test t", "--if-present"),
+    ("cargo", "test t nextest", "list archive show-config"),
+    ("go", "test", "-c -n -list -count=0 -run=^$"),
+    ("make gmake just", "test tests check", "-n -i -q -t --just-print --recon --ignore-errors --touch --show"),
+    ("mvn mvnw", "test verify", "-DskipTests -Dmaven.test.skip -Dmaven.test.failure.ignore -fn --fail-never"),
+    ("gradle gradlew", "test check", "-m -x --exclude-task --test-dry-run"),
+    ("nx turbo sbt cabal stack dotnet elixir mix deno swift playwright bazel", "test", "--list-tests --no-run-tests"),
+];
+const RUNS_NOTHING: &str = "-h -help --help --version --collect-only --collectonly --no-run --list --dry-run --dry";
+/// After one of these, `test` is only a name.
+const OTHER_VERBS: &str = "add install i remove uninstall new init create build help view info why doc fmt vet exec";
+/// Flags that say where the project is.
+const PLACES: &str = "--manifest-path --prefix --rootdir --root --directory --dir --cwd --project --project-dir";
+const HARMLESS: &str = "echo printf true : exit tail head cat grep tee wc";
+
+/// A command line that runs tests.
+#[derive(Debug, Clone, BorshSerialize, BorshDeserialize)]
+pub struct TestRun {
+    /// For people.
+    pub title: String,
+    /// Why the line's exit code says nothing of the tests in the worktree where they start.
+    pub flaw: Option<String>,
+    /// Nothing that could edit a file follows the tests.
+    pub is_last: bool,
+}
+
+/// A quick look that spares most lines the parser. It errs towards yes.
+pub fn may_be_in(line: &str) -> bool {
+    let words = || line.split(|c: char| c.is_whitespace() || "/;&|()'\"`".contains(c)).filter(|word| !word.is_empty());
+    let is_asked = |verbs: &str| verbs.is_empty() || words().any(|word| is_verb(verbs, word));
+    RUNNERS.iter().any(|(programs, verbs, _)| words().any(|word| among(programs, word)) && is_asked(verbs))
+}
+
+/// The test run in `line`, which starts in `dir`, and the directory that it runs in. Of several, one
+/// without a flaw.
+pub fn find(line: &str, dir: &Path, options: &Agent, env: &Env) -> Option<(TestRun, PathBuf)> {
+    let top = Repo::discover(dir, env).map_or_else(|| dir.to_owned(), |repo| repo.top);
+    let home = env.text("HOME").map(|home| ("HOME".to_owned(), home.to_owned()));
+    let variables = home.into_iter().chain([("PWD".to_owned(), dir.to_string_lossy().into_owned())]);
+    let start = Start { dir: dir.to_owned(), env: std::sync::Arc::new(variables.collect()), ..Start::default() };
+    let script = Reach::new(&top).script(line, &start).ok()?;
+    let search = Search { options, env };
+    let runs = script.iter().enumerate().filter_map(|(index, outer)| {
+        let runner = outer.all().find(|reached| search.is_runner(reached))?;
+        let is_last = script[index + 1..].iter().all(|later| is_harmless(&later.command));
+        let title = text::title(&shell::shown(&runner.command.words.join(" ")));
+        let run = TestRun { title, flaw: search.flaw(runner), is_last: is_last && search.ends(outer) };
+        Some((run, runner.command.dir.clone()))
+    });
+    let is_named = options.test_command.as_ref().is_some_and(|command| command.0 == line.trim());
+    let named = is_named.then(|| (TestRun { title: text::title(line), flaw: None, is_last: true }, dir.to_owned()));
+    runs.min_by_key(|(run, _)| (run.flaw.is_some(), !run.is_last)).or(named)
+}
+
+#[derive(Clone, Copy)]
+struct Search<'a> {
+    options: &'a Agent,
+    env: &'a Env,
+}
+
+impl Search<'_> {
+    fn is_runner(self, reached: &Reached) -> bool {
+        let command = &reached.command;
+        let line = command.words.join(" ");
+        // A pattern must start in the program's name, or in that of the script that it is given.
+        let naming = if reached.file.is_some() { 2 } else { 1 };
+        let name_ends: usize = command.words.iter().take(naming).map(|word| word.len() + 1).sum();
+        idle_words(command).is_some()
+            || self.options.test_command.as_ref().is_some_and(|named| named.0 == command.typed)
+            || self.options.test_patterns.0.iter().any(|it| it.find(&line).is_some_and(|at| at.start() < name_ends))
+    }
+
+    /// Whether `reached` does nothing after its tests that could edit a file.
+    fn ends(self, reached: &Reached) -> bool {
+        let last = reached.inner.iter().rfind(|inner| !is_harmless(&inner.command));
+        self.is_runner(reached) || last.is_some_and(|last| self.ends(last))
+    }
+
+    fn flaw(self, runner: &Reached) -> Option<String> {
+        let scripted = || runner.all().filter(|reached| reached.inner.is_empty());
+        if runner.via != Via::Nothing && scripted().all(|leaf| is_harmless(&leaf.command)) {
+            return Some("its script runs no tests".to_owned());
+        }
+        let mut runners = runner.all().filter(|reached| self.is_runner(reached));
+        let own = runners.next().and_then(|outer| own_flaw(&outer.command));
+        // A script may choose among runners, but not hide their failure.
+        let inner = || runners.find_map(|inner| own_flaw(&Command { conditional: false, ..inner.command.clone() }));
+        own.or_else(inner).or_else(|| self.stray(&runner.command))
+    }
+
+    /// Whether the tests are somewhere else than in the worktree that the command starts in.
+    fn stray(self, command: &Command) -> Option<String> {
+        if command.dir.to_string_lossy().contains(UNKNOWN) {
+            return Some("its directory cannot be told from the command line".to_owned());
+        }
+        let top = |path: &Path| Repo::discover(path, self.env).map(|repo| repo.top);
+        let own = top(&command.dir.canonicalize().unwrap_or_else(|_| command.dir.clone()));
+        let mut paths = command.arguments().iter().filter_map(|word| match word.split_once('=') {
+            Some((flag, value)) => among(PLACES, flag).then_some(value),
+            None => Some(word.split("::").next()?.trim_end_matches("...")),
+        });
+        let is_elsewhere = |path: &&str| {
+            path.starts_with('~') || command.dir.join(path).canonicalize().is_ok_and(|path| top(&path) != own)
+        };
+        paths.find(is_elsewhere).map(|path| format!("{path} is outside this worktree"))
+    }
+}
+
+fn own_flaw(command: &Command) -> Option<String> {
+    let own = idle_words(command).unwrap_or_default();
+    let is_idle = |word: &&str| {
+        let mut spellings = [*word].into_iter().chain(word.split_once('=').map(|(flag, _)| flag));
+        spellings.any(|flag| !flag.is_empty() && (among(RUNS_NOTHING, flag) || among(own, flag)))
+    };
+    let added = command.env.get("PYTEST_ADDOPTS").into_iter().flat_map(|options| options.split_whitespace());
+    match (command.mask, command.arguments().iter().map(String::as_str).chain(added).find(is_idle)) {
+        (Some(mask), _) => Some(format!("its failure would not show: {}", mask.cause())),
+        _ if command.conditional => Some("the line can succeed without running it".to_owned()),
+        (_, idle) => idle.map(|word| format!("with `{word}` it can succeed without a passing test")),
+    }
+}
+
+/// If `command` is a known test runner, the words with which it runs none.
+fn idle_words(command: &Command) -> Option<&'static str> {
+    let (_, verbs, idle) = RUNNERS.iter().find(|(programs, ..)| among(programs, command.program()))?;
+    let is_program = |word: &str| word == "run" && among("cargo go deno dotnet swift", command.program());
+    let is_own = |word: &&String| *word != "--" && !among(OTHER_VERBS, word) && !is_program(word);
+    let own = command.arguments().iter().take_while(is_own);
+    let mut previous = "";
+    // The value of `-p test` is no verb.
+    let asks = |word| {
+        let is_value = among("-p -C -w -F --package --filter --features --profile", std::mem::replace(&mut previous, word));
+        !is_value && is_verb(verbs, word)
+    };
+    (verbs.is_empty() || own.map(String::as_str).any(asks)).then_some(idle)
+}
+
+/// npm's `test:unit` and Gradle's `:app:test` are forms of `test`.
+fn is_verb(verbs: &str, word: &str) -> bool {
+    const KINDS: &str = "unit integration e2e all ci run coverage cov";
+    let task = word.strip_prefix(':').and_then(|path| path.rsplit(':').next());
+    let stem = word.split_once(':').filter(|(_, kind)| among(KINDS, kind)).map(|(stem, _)| stem);
+    among(verbs, task.or(stem).unwrap_or(word))
+}
+
+fn is_harmless(command: &Command) -> bool {
+    among(HARMLESS, command.program()) && !matches!(command.output, Output::File(_))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Whether the line is a test run, and then whether it proves a pass.
+    fn proves(line: &str) -> Option<bool> {
+        let dir = tempfile::tempdir().unwrap();
+        let run = find(line, dir.path(), &Agent::default(), &Env::default());
+        assert!(run.is_none() || may_be_in(line), "the quick look misses {line}");
+        run.map(|(run, _)| run.flaw.is_none())
+    }
+
+    #[test]
+    fn a_runner_whose_failure_fails_the_line_proves_a_pass() {
+        let lines = "pytest\npython3 -m pytest -q tests 2>&1\nuv run pytest\nCI=1 npx vitest run\n.venv/bin/pytest\n\
+            cd api && go test ./...\ncargo +nightly test -p a\ncargo nextest run\nnpm run test:unit\npnpm -r test\n\
+            make -j4 test\n./gradlew :app:test\nbundle exec rspec\nnode --test\nset -o pipefail; pytest | tail\n\
+            bash -c 'timeout 60 pytest'\npytest && echo ok\npytest > log\npython -m unittest";
+        lines.lines().for_each(|line| assert_eq!(proves(line), Some(true), "{line}"));
+    }
+
+    #[test]
+    fn a_masked_or_idle_runner_proves_nothing() {
+        let lines = "pytest || true\npytest | tail\npytest &\npytest; echo $?\n! pytest\ntrue || pytest\n\
+            echo $(pytest)\nif pytest; then echo ok; fi\nbash -c 'pytest || true'\npytest --collect-only\n\
+            pytest --version\nPYTEST_ADDOPTS=--co pytest\ncargo test --no-run\ncargo test -- --list\nmake -n test\n\
+            go test -list=.\nvitest list\nmvn test -DskipTests=true\ncd $SOMEWHERE && pytest";
+        lines.lines().for_each(|line| assert_eq!(proves(line), Some(false), "{line}"));
+    }
+
+    #[test]
+    fn naming_a_runner_is_no_test_run() {
+        let lines = "echo pytest passed\nmake test-fixtures\ngit commit -m 'cargo test'\npip install pytest\n\
+            which jest\nnpm install test\ncargo build --profile test\ncargo run test\ncargo check -p test\n\
+            cat <<EOF\npytest\nEOF";
+        lines.splitn(10, '\n').for_each(|line| assert_eq!(proves(line), None, "{line}"));
+    }
+}
