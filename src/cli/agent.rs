@@ -40,7 +40,10 @@ pub fn install(site: &Site, name: Name) -> Result<u8> {
         format!("{file} already calls gate.")
     });
     let warnings = [
-        (site.env.which("gate", top).is_none(), "the hooks call `gate` by name, and it is not on PATH: put it there"),
+        (
+            site.env.which("gate", top).is_none(),
+            "the hooks call `gate` by name, and it is not on PATH: put it there",
+        ),
         (name == Name::Codex, "Codex skips new hooks until you trust them: type /hooks there"),
         (
             name == Name::Codex && project.is_none(),
@@ -73,7 +76,9 @@ pub fn answer(site: Result<&Site>) -> u8 {
         }
         respond(&Event::read(stdin())?, site, &mut answer)
     });
-    if let Err(error) = catch_unwind(work).unwrap_or_else(|_| Err(Error::new("gate panicked; stderr says where"))) {
+    if let Err(error) =
+        catch_unwind(work).unwrap_or_else(|_| Err(Error::new("gate panicked; stderr says where")))
+    {
         answer.give_up(&error);
     }
     answer.json().inspect(|json| Stream::Out.json(json));

@@ -69,7 +69,9 @@ impl TryFrom<List> for Patterns {
 
     fn try_from(patterns: List) -> Result<Self, String> {
         let compile = |pattern: &String| match Regex::new(pattern) {
-            Ok(regex) if regex.is_match("") => Err(format!("`{pattern}` would take any command for a test run")),
+            Ok(regex) if regex.is_match("") => {
+                Err(format!("`{pattern}` would take any command for a test run"))
+            }
             Ok(regex) => Ok(regex),
             Err(error) => Err(format!("bad regular expression: {error}")),
         };

@@ -31,7 +31,8 @@ pub fn begin(event: &Event, site: &Site) -> Result<()> {
 
 /// The agent's baseline, or else its session's, or else the commit that its work seems to start from.
 pub fn of(event: &Event, repo: &Repo, store: &Store, named_base: Option<&str>) -> Result<Snapshot> {
-    let kept = [event.agent(), event.session()].iter().find_map(|key| Snapshot::read(&BASELINES.file(store, key)));
+    let kept =
+        [event.agent(), event.session()].iter().find_map(|key| Snapshot::read(&BASELINES.file(store, key)));
     if let Some(kept) = kept {
         return Ok(kept);
     }

@@ -34,7 +34,8 @@ pub fn once(content: &mut Content<'_>, policy: &Policy, store: &Store, site: &Si
     if let Some(Checked(why)) = Checked::read(&CHECKS.file(store, &before)) {
         return Ok(Evidence::Missing(Some(why)));
     }
-    let note = |content: &str, why: &str| CHECKS.put(store, content, |file| Checked(why.to_owned()).write(file));
+    let note =
+        |content: &str, why: &str| CHECKS.put(store, content, |file| Checked(why.to_owned()).write(file));
     // Noted first, since the agent may kill a hook that takes long.
     note(&before, "The hook has run the check on this content once, and does not run it again.")?;
     let timeout = policy.options.timeout.0;
@@ -44,8 +45,9 @@ pub fn once(content: &mut Content<'_>, policy: &Policy, store: &Store, site: &Si
 
     let has_started = report.tasks.iter().any(|task| task.outcome.status == Status::Cancelled);
     let why = match (&report.no_verdict, policy.test_command()) {
-        (Some(NoVerdict::Interrupted { .. } | NoVerdict::LeaseWaitRanOut { .. })
-, _) if !has_started && report.lease.waited_ms > 0 => {
+        (Some(NoVerdict::Interrupted { .. } | NoVerdict::LeaseWaitRanOut { .. }), _)
+            if !has_started && report.lease.waited_ms > 0 =>
+        {
             CHECKS.remove(store, &before);
             let why = format!("The hook timed out after {} in the queue for the lease.", text::time(timeout));
             return Ok(Evidence::Missing(Some(why)));

@@ -32,7 +32,10 @@ impl Evidence {
         let mut near_miss = None;
         if let Some(project) = project {
             if project.receipt(content).is_some() {
-                words.push((written_ms(&project.store.receipt_file(content, &project.config_id())), Self::Passed));
+                words.push((
+                    written_ms(&project.store.receipt_file(content, &project.config_id())),
+                    Self::Passed,
+                ));
             }
             let report = project.store.last_report().ok();
             match report.filter(|it| it.content.as_deref() == Some(content) && it.root == project.root) {
@@ -48,14 +51,19 @@ impl Evidence {
             match (result, policy.options.accept) {
                 (TestResult::Failed, _) => {
                     let check = how_to_check(policy, site);
-                    words.push((at_ms, Self::Failed(format!("`{command}` failed on this content. Fix that, then {check}."))));
+                    words.push((
+                        at_ms,
+                        Self::Failed(format!("`{command}` failed on this content. Fix that, then {check}.")),
+                    ));
                 }
                 (TestResult::Passed, Accept::Tests) => words.push((at_ms, Self::Passed)),
                 (TestResult::Unproven(why), Accept::Tests) => {
                     near_miss = Some(format!("`{command}` does not count, since {}.", inert(&why)));
                 }
                 (_, Accept::Receipt) => {
-                    near_miss.get_or_insert_with(|| format!("`{command}` does not count: only the whole gate does."));
+                    near_miss.get_or_insert_with(|| {
+                        format!("`{command}` does not count: only the whole gate does.")
+                    });
                 }
             }
         }
@@ -77,7 +85,9 @@ pub fn how_to_check(policy: &Policy, site: &Site) -> String {
         let top = site.repo.as_ref().map_or(&site.dir, |repo| &repo.top);
         let usual = USUAL.iter().find(|(file, _)| site.dir.join(file).exists() || top.join(file).exists());
         let example = usual.map(|(_, command)| format!(", such as `{command}`,")).unwrap_or_default();
-        return format!("run the project's tests{example} in the foreground, with no pipe and nothing after them");
+        return format!(
+            "run the project's tests{example} in the foreground, with no pipe and nothing after them"
+        );
     };
     let place = text::relative(&site.dir, &project.root);
     match (policy.test_command().map(inert), text::quoted(&text::dir_name(&place)).as_str()) {
@@ -105,15 +115,22 @@ pub fn failure(report: &Report, check: &str) -> String {
         return format!("The gate failed on this content; `gate report` says why. Fix that, then {check}.");
     };
     let reason = task.outcome.reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default();
-    let mut said = format!("`{}` {}{reason} on this content. ", inert(&task.label), task.outcome.status.word());
+    let mut said =
+        format!("`{}` {}{reason} on this content. ", inert(&task.label), task.outcome.status.word());
     said += &match blocked {
-        Some(_) => "That is blocked infrastructure or a quarantine, not a fault in the code. Do not retry, and do \
+        Some(_) => {
+            "That is blocked infrastructure or a quarantine, not a fault in the code. Do not retry, and do \
             not work around it: report it to the user, and say that the work is not verified."
-            .to_owned(),
+                .to_owned()
+        }
         None => format!("Fix that, then {check}. `gate log` has the whole output."),
     };
     let findings = task.outcome.findings.iter().take(5).map(|finding| {
-        inert(&format!("{}{}", finding.place().map(|place| place + ": ").unwrap_or_default(), finding.message))
+        inert(&format!(
+            "{}{}",
+            finding.place().map(|place| place + ": ").unwrap_or_default(),
+            finding.message
+        ))
     });
     let output: Vec<_> = output_lines(&task.output_tail).collect();
     for line in findings.chain(output[output.len().saturating_sub(15)..].iter().cloned()) {

@@ -21,7 +21,8 @@ impl JsonText {
     pub fn append(&mut self, path: &[&str], key: Option<&str>, value: &Value) -> Result<()> {
         let plain = self.plain();
         let span = span(&plain, path)?;
-        let (close, (opener, kind)) = (span.end - 1, if key.is_some() { ('{', "an object") } else { ('[', "a list") });
+        let (close, (opener, kind)) =
+            (span.end - 1, if key.is_some() { ('{', "an object") } else { ('[', "a list") });
         if !plain[span.clone()].starts_with(opener) {
             return Err(serde::de::Error::custom(format!("`/{}` is not {kind}", path.join("/"))));
         }
@@ -34,7 +35,11 @@ impl JsonText {
         let break_line = format!("{newline}{outer}{step}");
         let key = key.map(|key| format!("{}: ", Value::from(key))).unwrap_or_default();
         let item = format!("{break_line}{key}{}", pretty(value, step)?.replace('\n', &break_line));
-        let ending = if is_empty && !self.0[end..close].contains('\n') { [newline, outer].concat() } else { String::new() };
+        let ending = if is_empty && !self.0[end..close].contains('\n') {
+            [newline, outer].concat()
+        } else {
+            String::new()
+        };
         self.0.insert_str(end, &(item + &ending));
         self.0.insert_str(last, if is_empty { "" } else { "," });
         Ok(())
@@ -50,7 +55,9 @@ impl JsonText {
         let plain = self.plain();
         let value = span(&plain, path)?;
         let before = match plain[..value.start].trim_end().strip_suffix(':') {
-            Some(key) => key.trim_end().trim_end_matches('"').rsplit_once('"').map_or(key, |(before, _)| before),
+            Some(key) => {
+                key.trim_end().trim_end_matches('"').rsplit_once('"').map_or(key, |(before, _)| before)
+            }
             None => &plain[..value.start],
         };
         if self.0[before.len()..value.end] != plain[before.len()..value.end] {
@@ -60,7 +67,11 @@ impl JsonText {
         // The line break before the value stays if it ends a comment.
         let follows_comment = self.0[previous..before.len()] != plain[previous..before.len()];
         let ends_line = self.0[value.end..].trim_start_matches([',', '\r']).starts_with('\n');
-        let start = if follows_comment && !ends_line { before.len() } else { self.0[..before.len()].trim_end().len() };
+        let start = if follows_comment && !ends_line {
+            before.len()
+        } else {
+            self.0[..before.len()].trim_end().len()
+        };
         let (is_first, is_last) = (!plain[..previous].ends_with(','), !plain[next..].starts_with(','));
         if !is_last {
             self.0.remove(next);

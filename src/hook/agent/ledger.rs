@@ -11,7 +11,9 @@ const MAX_BYTES: u64 = 1 << 20;
 /// The unchecked items that are in scope. A missing ledger has none.
 pub fn open_items(file: &Path) -> Result<Vec<String>> {
     match read_text(file, MAX_BYTES) {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(Vec::new()),
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Ok(Vec::new())
+        }
         text => Ok(open_in(&text.context(|| format!("cannot read {}", file.display()))?)),
     }
 }

@@ -42,7 +42,8 @@ impl Answer {
         /// Claude Code shows no more than 10,000.
         const MAX_CHARS: usize = 9000;
         let cut = |text: &str| text.chars().take(MAX_CHARS).collect::<String>();
-        let mut json = self.block.as_deref().map(|reason| json!({ "decision": "block", "reason": cut(reason) }));
+        let mut json =
+            self.block.as_deref().map(|reason| json!({ "decision": "block", "reason": cut(reason) }));
         if !self.notices.is_empty() {
             let lines: Vec<_> = self.notices.iter().map(|notice| format!("gate: {notice}")).collect();
             json.get_or_insert_default()["systemMessage"] = cut(&lines.join("\n")).into();

@@ -14,7 +14,11 @@ use crate::sys::env::Env;
 
 /// Programs; the words that make them run tests, if they need one; and their own ways to run none.
 const RUNNERS: [(&str, &str, &str); 14] = [
-    ("pytest py.test", "", "--co --fixtures --fixtures-per-test --markers --setup-only --setup-plan --cache-show -V"),
+    (
+        "pytest py.test",
+        "",
+        "--co --fixtures --fixtures-per-test --markers --setup-only --setup-plan --cache-show -V",
+    ),
     ("jest", "", "--listTests --showConfig --clearCache --init -v"),
     ("vitest", "", "list init bench -v"),
     ("mocha tap ava", "", "init --list-reporters --list-interfaces -V"),
@@ -24,16 +28,27 @@ const RUNNERS: [(&str, &str, &str); 14] = [
     ("npm pnpm yarn bun", "test t", "--if-present"),
     ("cargo", "test t nextest", "list archive show-config"),
     ("go", "test", "-c -n -list -count=0 -run=^$"),
-    ("make gmake just", "test tests check", "-n -i -q -t --just-print --recon --ignore-errors --touch --show"),
+    (
+        "make gmake just",
+        "test tests check",
+        "-n -i -q -t --just-print --recon --ignore-errors --touch --show",
+    ),
     ("mvn mvnw", "test verify", "-DskipTests -Dmaven.test.skip -Dmaven.test.failure.ignore -fn --fail-never"),
     ("gradle gradlew", "test check", "-m -x --exclude-task --test-dry-run"),
-    ("nx turbo sbt cabal stack dotnet elixir mix deno swift playwright bazel", "test", "--list-tests --no-run-tests"),
+    (
+        "nx turbo sbt cabal stack dotnet elixir mix deno swift playwright bazel",
+        "test",
+        "--list-tests --no-run-tests",
+    ),
 ];
-const RUNS_NOTHING: &str = "-h -help --help --version --collect-only --collectonly --no-run --list --dry-run --dry";
+const RUNS_NOTHING: &str =
+    "-h -help --help --version --collect-only --collectonly --no-run --list --dry-run --dry";
 /// After one of these, `test` is only a name.
-const OTHER_VERBS: &str = "add install i remove uninstall new init create build help view info why doc fmt vet exec";
+const OTHER_VERBS: &str =
+    "add install i remove uninstall new init create build help view info why doc fmt vet exec";
 /// Flags that say where the project is.
-const PLACES: &str = "--manifest-path --prefix --rootdir --root --directory --dir --cwd --project --project-dir";
+const PLACES: &str =
+    "--manifest-path --prefix --rootdir --root --directory --dir --cwd --project --project-dir";
 const HARMLESS: &str = "echo printf true : exit tail head cat grep tee wc";
 
 /// A command line that runs tests.
@@ -49,7 +64,9 @@ pub struct TestRun {
 
 /// A quick look that spares most lines the parser. It errs towards yes.
 pub fn may_be_in(line: &str) -> bool {
-    let words = || line.split(|c: char| c.is_whitespace() || "/;&|()'\"`".contains(c)).filter(|word| !word.is_empty());
+    let words = || {
+        line.split(|c: char| c.is_whitespace() || "/;&|()'\"`".contains(c)).filter(|word| !word.is_empty())
+    };
     let is_asked = |verbs: &str| verbs.is_empty() || words().any(|word| is_verb(verbs, word));
     RUNNERS.iter().any(|(programs, verbs, _)| words().any(|word| among(programs, word)) && is_asked(verbs))
 }
@@ -60,7 +77,8 @@ pub fn find(line: &str, dir: &Path, options: &Agent, env: &Env) -> Option<(TestR
     let top = Repo::discover(dir, env).map_or_else(|| dir.to_owned(), |repo| repo.top);
     let home = env.text("HOME").map(|home| ("HOME".to_owned(), home.to_owned()));
     let variables = home.into_iter().chain([("PWD".to_owned(), dir.to_string_lossy().into_owned())]);
-    let start = Start { dir: dir.to_owned(), env: std::sync::Arc::new(variables.collect()), ..Start::default() };
+    let start =
+        Start { dir: dir.to_owned(), env: std::sync::Arc::new(variables.collect()), ..Start::default() };
     let script = Reach::new(&top).script(line, &start).ok()?;
     let search = Search { options, env };
     let runs = script.iter().enumerate().filter_map(|(index, outer)| {
@@ -71,7 +89,8 @@ pub fn find(line: &str, dir: &Path, options: &Agent, env: &Env) -> Option<(TestR
         Some((run, runner.command.dir.clone()))
     });
     let is_named = options.test_command.as_ref().is_some_and(|command| command.0 == line.trim());
-    let named = is_named.then(|| (TestRun { title: text::title(line), flaw: None, is_last: true }, dir.to_owned()));
+    let named =
+        is_named.then(|| (TestRun { title: text::title(line), flaw: None, is_last: true }, dir.to_owned()));
     runs.min_by_key(|(run, _)| (run.flaw.is_some(), !run.is_last)).or(named)
 }
 
@@ -90,7 +109,12 @@ impl Search<'_> {
         let name_ends: usize = command.words.iter().take(naming).map(|word| word.len() + 1).sum();
         idle_words(command).is_some()
             || self.options.test_command.as_ref().is_some_and(|named| named.0 == command.typed)
-            || self.options.test_patterns.0.iter().any(|it| it.find(&line).is_some_and(|at| at.start() < name_ends))
+            || self
+                .options
+                .test_patterns
+                .0
+                .iter()
+                .any(|it| it.find(&line).is_some_and(|at| at.start() < name_ends))
     }
 
     /// Whether `reached` does nothing after its tests that could edit a file.
@@ -107,7 +131,8 @@ impl Search<'_> {
         let mut runners = runner.all().filter(|reached| self.is_runner(reached));
         let own = runners.next().and_then(|outer| own_flaw(&outer.command));
         // A script may choose among runners, but not hide their failure.
-        let inner = || runners.find_map(|inner| own_flaw(&Command { conditional: false, ..inner.command.clone() }));
+        let inner =
+            || runners.find_map(|inner| own_flaw(&Command { conditional: false, ..inner.command.clone() }));
         own.or_else(inner).or_else(|| self.stray(&runner.command))
     }
 
@@ -152,7 +177,10 @@ fn idle_words(command: &Command) -> Option<&'static str> {
     let mut previous = "";
     // The value of `-p test` is no verb.
     let asks = |word| {
-        let is_value = among("-p -C -w -F --package --filter --features --profile", std::mem::replace(&mut previous, word));
+        let is_value = among(
+            "-p -C -w -F --package --filter --features --profile",
+            std::mem::replace(&mut previous, word),
+        );
         !is_value && is_verb(verbs, word)
     };
     (verbs.is_empty() || own.map(String::as_str).any(asks)).then_some(idle)

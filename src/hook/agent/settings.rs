@@ -79,8 +79,9 @@ impl Settings {
         self.edit(top, |text| {
             let settings = text.value()?;
             let events = settings["hooks"].as_object().into_iter().flatten();
-            let handlers: Vec<_> =
-                events.flat_map(|(event, groups)| own_handlers(groups).map(move |place| (event, place))).collect();
+            let handlers: Vec<_> = events
+                .flat_map(|(event, groups)| own_handlers(groups).map(move |place| (event, place)))
+                .collect();
             for (event, (group, handler)) in handlers.into_iter().rev() {
                 remove(text, event, &group.to_string(), &handler.to_string())?;
             }
@@ -90,7 +91,8 @@ impl Settings {
 
     fn edit(&self, top: &Path, change: impl FnOnce(&mut JsonText) -> serde_json::Result<()>) -> Result<bool> {
         let (file, found) = read(&top.join(self.file)).context(|| format!("cannot read {}", self.file))?;
-        let before = if found.trim_start_matches('\u{feff}').trim().is_empty() { "{}\n".to_owned() } else { found };
+        let before =
+            if found.trim_start_matches('\u{feff}').trim().is_empty() { "{}\n".to_owned() } else { found };
         let mut text = JsonText(before.clone());
         change(&mut text).and_then(|()| text.value()).map_err(|fault| {
             Error::new(format!("{} does not hold valid settings: {fault}", self.file))
@@ -141,7 +143,9 @@ fn add(text: &mut JsonText, event: &str, group: &Value) -> serde_json::Result<()
 fn remove(text: &mut JsonText, event: &str, group: &str, handler: &str) -> serde_json::Result<()> {
     let path = ["hooks", event, group, "hooks", handler];
     if !text.remove(&path)? {
-        return Err(serde::de::Error::custom(format!("gate's {event} hook holds a comment, which would be lost")));
+        return Err(serde::de::Error::custom(format!(
+            "gate's {event} hook holds a comment, which would be lost"
+        )));
     }
     for (inside, holder) in [(4, 3), (2, 2), (1, 1)] {
         let settings = text.value()?;
@@ -157,7 +161,8 @@ fn remove(text: &mut JsonText, event: &str, group: &str, handler: &str) -> serde
 fn own_handlers(groups: &Value) -> impl Iterator<Item = (usize, usize)> {
     let items = |list| Value::as_array(list).into_iter().flatten().enumerate();
     items(groups).flat_map(move |(at, group)| {
-        let own = items(&group["hooks"]).filter(|(_, handler)| handler["command"].as_str().is_some_and(is_own));
+        let own =
+            items(&group["hooks"]).filter(|(_, handler)| handler["command"].as_str().is_some_and(is_own));
         own.map(move |(handler, _)| (at, handler))
     })
 }

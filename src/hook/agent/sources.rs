@@ -10,7 +10,8 @@ use crate::content::{Change, Snapshot, as_path};
 const MORE_SOURCE: &str = "sh bash zsh sql css scss html proto graphql tf lua pl r jl hs ml erl clj nix";
 const MANIFESTS: &str = "package.json Cargo.toml pyproject.toml go.mod pom.xml build.gradle Gemfile Makefile";
 const DOC_EXTENSIONS: &str = "md mdx markdown rst adoc png jpg jpeg gif svg webp pdf";
-const DOC_NAMES: &str = "readme license licence copying notice authors changelog changes contributing codeowners";
+const DOC_NAMES: &str =
+    "readme license licence copying notice authors changelog changes contributing codeowners";
 /// What tools and agents keep for themselves, also where nobody has told git to ignore it.
 const NOT_THE_PRODUCT: &str = "__pycache__ .pytest_cache .mypy_cache .ruff_cache .coverage .DS_Store .claude .codex \
     .gemini .gate .gitignore gate.toml";
@@ -38,7 +39,8 @@ fn is_doc(path: &Path) -> bool {
     let extension = lower(path.extension());
     among(DOC_EXTENSIONS, &extension)
         || (extension.is_empty() || extension == "txt")
-            && (among(DOC_NAMES, &lower(path.file_stem())) || path.iter().any(|dir| dir == "docs" || dir == "doc"))
+            && (among(DOC_NAMES, &lower(path.file_stem()))
+                || path.iter().any(|dir| dir == "docs" || dir == "doc"))
 }
 
 fn is_beside_the_product(path: &Path) -> bool {

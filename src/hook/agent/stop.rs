@@ -50,7 +50,9 @@ pub fn judge(event: &Event, site: &Site, answer: &mut Answer) -> Result<()> {
     } else if let Some(Err(error)) = (known.as_ref() != Some(&state)).then(|| state.keep(&store, event)) {
         // With no count, only the agent's own word that it was just blocked keeps this from being a trap.
         answer.block.take_if(|_| event.stop_hook_active != Some(false));
-        answer.notices.push(format!("{}, so a claim without evidence is blocked once at most", inert(&error.message)));
+        answer
+            .notices
+            .push(format!("{}, so a claim without evidence is blocked once at most", inert(&error.message)));
     }
     outcome
 }
@@ -77,22 +79,32 @@ impl Stop<'_> {
 
         // The ledger comes first, since ticking it off changes the content.
         let objections = open.into_iter().chain(unproven).filter(|_| self.claims);
-        let (for_user, for_agent): (Vec<_>, Vec<_>) = objections.map(|it| (it.for_user, it.for_agent)).unzip();
+        let (for_user, for_agent): (Vec<_>, Vec<_>) =
+            objections.map(|it| (it.for_user, it.for_agent)).unzip();
         let warning = format!("the agent says that it is done, but {}", for_user.join(" Also, "));
         if for_user.is_empty() {
         } else if policy.options.mode == AgentMode::Warn {
             self.answer.notices.push(warning);
         } else if blocks >= MOST_BLOCKS {
-            self.answer.notices.push(format!("released after {MOST_BLOCKS} blocks in a row, unverified: {warning}"));
+            self.answer
+                .notices
+                .push(format!("released after {MOST_BLOCKS} blocks in a row, unverified: {warning}"));
         } else {
             (self.state.blocks, self.state.settled) = (blocks + 1, None);
-            self.answer.block = Some(format!("gate: you say that you are done, but {}", for_agent.join("\n\nAlso, ")));
+            self.answer.block =
+                Some(format!("gate: you say that you are done, but {}", for_agent.join("\n\nAlso, ")));
         }
         Ok(())
     }
 
-    fn unproven(&self, changed: &str, content: &mut Content<'_>, policy: &Policy) -> Result<Option<Objection>> {
-        let evidence = match Evidence::on(&content.snapshot.tree.to_string(), policy, &self.store, self.site) {
+    fn unproven(
+        &self,
+        changed: &str,
+        content: &mut Content<'_>,
+        policy: &Policy,
+    ) -> Result<Option<Objection>> {
+        let evidence = match Evidence::on(&content.snapshot.tree.to_string(), policy, &self.store, self.site)
+        {
             Evidence::Missing(_) if self.claims && policy.options.mode == AgentMode::Run => {
                 check::once(content, policy, &self.store, self.site)?
             }
@@ -126,11 +138,13 @@ impl Stop<'_> {
         }
         let root = policy.project.as_ref().map_or(&self.repo.top, |project| &project.root);
         let file = text::normal(&root.join(&policy.options.ledger));
-        let items = ledger::open_items(&file).inspect_err(|error| self.answer.notices.push(inert(&error.message)));
+        let items =
+            ledger::open_items(&file).inspect_err(|error| self.answer.notices.push(inert(&error.message)));
         let items = items.ok().filter(|items| !items.is_empty())?;
         let name = shown(&text::relative(&self.site.dir, &file));
         let count = format!("{name} has {}", text::count(items.len(), "unchecked item"));
-        let items: Vec<_> = items.iter().take(SHOWN).map(|item| inert(&item[..item.floor_char_boundary(200)])).collect();
+        let items: Vec<_> =
+            items.iter().take(SHOWN).map(|item| inert(&item[..item.floor_char_boundary(200)])).collect();
         Some(Objection {
             for_user: format!("{count}: {}.", text::some_of(&items)),
             for_agent: format!(
@@ -149,7 +163,8 @@ impl Stop<'_> {
         let (now, earlier) = (gates(now), gates(baseline));
         let changed = now.iter().filter(|gate| !earlier.contains(gate));
         let removed = earlier.iter().filter(|(name, _)| now.iter().all(|(kept, _)| kept != name));
-        let (names, ids): (Vec<_>, String) = changed.chain(removed).map(|(name, id)| (name, id.to_string())).unzip();
+        let (names, ids): (Vec<_>, String) =
+            changed.chain(removed).map(|(name, id)| (name, id.to_string())).unzip();
         if !names.is_empty() && self.state.told.as_ref() != Some(&ids) {
             self.state.telling = Some(ids);
             self.answer.notices.push(format!(

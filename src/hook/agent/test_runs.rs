@@ -102,7 +102,8 @@ pub fn after(call: &Call<'_>, site: &Site) -> Result<()> {
 fn recognise(call: &Call<'_>, site: &Site) -> Result<Option<(TestRun, Repo)>> {
     // Most commands are no test run, and should not pay for parsing gate.toml.
     let config = site.config_file().and_then(|file| fs::read_text(&file, config::MAX_BYTES).ok());
-    let names_more = config.is_some_and(|text| text.contains("test_patterns") || text.contains("test_command"));
+    let names_more =
+        config.is_some_and(|text| text.contains("test_patterns") || text.contains("test_command"));
     if !names_more && !runners::may_be_in(&call.input.command) {
         return Ok(None);
     }

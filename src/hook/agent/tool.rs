@@ -71,7 +71,9 @@ impl<'a> Call<'a> {
             Some(Response { return_code_interpretation: Some(_), .. }) => {
                 Ending::Unknown("the command line did not exit with 0")
             }
-            Some(Response { error: Some(_), .. } | Response { exit_code: Some(..0 | 1..), .. }) => Ending::Failure,
+            Some(Response { error: Some(_), .. } | Response { exit_code: Some(..0 | 1..), .. }) => {
+                Ending::Failure
+            }
             Some(Response { exit_code: Some(0), .. }) => Ending::Success,
             Some(Response { llm_content: Some(text), .. }) => gemini_ending(&text),
             // Claude Code sends another event for a failure.
@@ -90,7 +92,8 @@ fn gemini_ending(text: &str) -> Ending {
         return Ending::Unknown("it was cancelled, left in the background, or its result was summarised");
     }
     let field = |line| str::split_once(line, ": ").filter(|(name, _)| FIELDS.contains(name));
-    let trailer: Vec<_> = text.lines().rev().map_while(field).filter(|(_, value)| *value != "(none)").collect();
+    let trailer: Vec<_> =
+        text.lines().rev().map_while(field).filter(|(_, value)| *value != "(none)").collect();
     let value = |name| trailer.iter().find(|(field, _)| *field == name).map(|(_, value)| *value);
     match (value("Exit Code"), value("Signal"), value(PROCESS)) {
         (Some("0"), None, _) | (None, None, Some(_)) => Ending::Success,
