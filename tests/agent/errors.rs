@@ -51,7 +51,7 @@ fn a_store_that_cannot_be_written_blocks_once() {
 #[test]
 fn bad_options_are_errors_of_gate_toml() {
     for (option, said) in [
-        ("mode = 'off'", "`block`"),
+        ("mode = 'off'", "block, warn, run"),
         ("test_patterns = '('", "bad regular expression"),
         ("test_patterns = '.*'", "any command"),
         ("test_command = ' '", "the command is empty"),

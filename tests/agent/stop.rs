@@ -35,6 +35,7 @@ fn docs_and_what_was_there_before_the_session_need_nothing() {
 fn deleted_and_new_source_count_and_a_restarted_session_forgets_neither() {
     let project = repository(STAGE);
     let agent = Agent::start(&project);
+    agent.says("Hello.").is_silent();
     project.sh("mv src/app.py src/main.py");
     for source in ["compact", "resume"] {
         agent.send("SessionStart", json!({ "source": source })).is_silent();

@@ -18,7 +18,8 @@ pub fn begin(event: &Event, site: &Site) -> Result<()> {
     let has_worked = known.is_some() || matches!(event.source.as_deref(), Some("compact" | "resume"));
     let mut state = known.unwrap_or_default();
     state.told = state.telling.take().or(state.told);
-    let settled = state.settled.take();
+    // Compaction may come in the middle of a turn.
+    let settled = state.settled.take_if(|_| event.source.as_deref() != Some("compact"));
     if !has_worked || settled.is_some() {
         let now = Content::read(repo, &store)?.snapshot;
         // What changed since a turn that owed nothing is the user's work.

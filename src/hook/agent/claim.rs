@@ -16,8 +16,9 @@ const FILLERS: &str = "yet quite fully really entirely completely actually all b
 pub fn is_made_in(message: &str) -> bool {
     let message = message.to_lowercase().replace('’', "'");
     // Every second piece between backticks is code.
-    let prose = message.split("```").step_by(2).flat_map(|text| text.split('`').step_by(2));
-    let mut clauses = prose.flat_map(|text| text.split_inclusive(['.', '!', '?', ',', ';', ':', '\n', '—']));
+    let prose =
+        message.split("```").step_by(2).flat_map(str::lines).flat_map(|line| line.split('`').step_by(2));
+    let mut clauses = prose.flat_map(|text| text.split_inclusive(['.', '!', '?', ',', ';', ':', '—']));
     clauses.any(|clause| !clause.ends_with('?') && claims(clause))
 }
 

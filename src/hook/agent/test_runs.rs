@@ -90,9 +90,9 @@ pub fn after(call: &Call<'_>, site: &Site) -> Result<()> {
         None => written_within(&now, &repo, call.event.duration_ms?).map(edited),
     };
     let result = match (run.flaw.clone(), call.ending()) {
+        (_, Ending::Failure) => TestResult::Failed,
         (Some(flaw), _) => TestResult::Unproven(flaw),
         (_, Ending::Unknown(why)) => TestResult::Unproven(why.to_owned()),
-        (_, Ending::Failure) => TestResult::Failed,
         (_, Ending::Success) => edit().map_or(TestResult::Passed, TestResult::Unproven),
     };
     Tested::record(&store, &now.tree.to_string(), run.title, result)
