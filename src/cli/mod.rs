@@ -81,6 +81,11 @@ pub fn main() -> ExitCode {
         return watchdog::serve(std::env::args().skip(2))
             .map_or(ExitCode::from(exit::ERROR), |()| ExitCode::SUCCESS);
     }
+    // It runs around each of an agent's commands, so it does not wait for the argument parser.
+    if std::env::args_os().skip(1).eq(["hook", "agent"]) {
+        let site = Site::new(".".as_ref(), Env::current(), None);
+        return ExitCode::from(agent::answer(site.as_ref().map_err(Clone::clone)));
+    }
     completions::answer_the_shell();
     let cli = Cli::parse();
     terminal::set_color(cli.color);

@@ -17,6 +17,7 @@ pub use passes::{Latest, Pass, Passes};
 pub use receipts::Receipt;
 pub use record::{Packed, Record};
 pub use runs::History;
+pub use upkeep::keep_newest;
 
 use crate::git::Repo;
 use crate::sys::env::Env;

@@ -60,7 +60,7 @@ impl Store {
             .and_then(|mut file| std::io::Write::write_all(&mut file, b"-"));
     }
 
-    fn report_file(&self) -> PathBuf {
+    pub fn report_file(&self) -> PathBuf {
         self.local.join("report")
     }
 

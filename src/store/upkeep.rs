@@ -50,7 +50,8 @@ impl Store {
     }
 }
 
-fn keep_newest(dir: &Path, most: usize, oldest: Duration) {
+/// Removes the entries of `dir` beyond the `most` newest, and those older than `oldest`.
+pub fn keep_newest(dir: &Path, most: usize, oldest: Duration) {
     let entries = fs::read_dir(dir).into_iter().flatten().flatten();
     let mut entries: Vec<_> = entries.map(|entry| (age(&entry.path()), entry.path())).collect();
     entries.sort();

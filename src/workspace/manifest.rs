@@ -139,7 +139,7 @@ fn toml_offset(text: &str, keys: &[&str]) -> usize {
 }
 
 /// `text` with spaces for its comments and trailing commas.
-fn plain_json(text: &str) -> Vec<u8> {
+pub fn plain_json(text: &str) -> Vec<u8> {
     let mut json = text.as_bytes().to_vec();
     let (mut at, mut comma) = (0, None);
     while let Some(&byte) = json.get(at) {

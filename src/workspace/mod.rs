@@ -10,7 +10,7 @@ pub mod python;
 mod tsconfig;
 
 pub use graph::dependency_graph;
-pub use manifest::{Manifest, Unreadable};
+pub use manifest::{Manifest, Unreadable, plain_json};
 
 #[cfg(test)]
 mod tests;
