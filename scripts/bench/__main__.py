@@ -30,7 +30,7 @@ def show(row: Row) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python3 scripts/bench", description=__doc__)
     parser.add_argument("--gate", type=Path, default=Path("target/release/gate"))
-    parser.add_argument("--corpus", type=Path, help="a folder of real projects' workflows, one project a folder")
+    parser.add_argument("--corpus", type=Path, help="real projects' workflows, one project a folder")
     parser.add_argument("cases", nargs="*", default=CASES, help=", ".join(CASES))
     args = parser.parse_args()
     print("| Case | gate, ms | Peak MiB | Peers, ms (gate's time as a multiple) |\n|---|--:|--:|---|")
