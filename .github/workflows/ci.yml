@@ -40,6 +40,8 @@ jobs:
           persist-credentials: false
       - run: rustup update stable
       - run: cargo test --locked
+      - run: cargo build --locked
+      - run: python3 scripts/soak --gate target/debug/gate --gates 300
       - run: rustup component add llvm-tools
       - run: cargo install --locked cargo-llvm-cov
       - uses: ./
