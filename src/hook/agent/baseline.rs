@@ -19,7 +19,7 @@ pub fn begin(event: &Event, site: &Site) -> Result<()> {
     let mut state = known.unwrap_or_default();
     state.told = state.telling.take().or(state.told);
     // Compaction may come in the middle of a turn.
-    let settled = state.settled.take_if(|_| event.source.as_deref() != Some("compact"));
+    let settled = state.settled.take().filter(|_| event.source.as_deref() != Some("compact"));
     if !has_worked || settled.is_some() {
         let now = Content::read(repo, &store)?.snapshot;
         // What changed since a turn that owed nothing is the user's work.
