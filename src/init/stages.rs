@@ -76,21 +76,26 @@ impl Entry {
 
     /// Every check that a gate with this entry would cover.
     fn covers(&self) -> HashSet<Vec<String>> {
-        let enforced =
-            self.reached.iter().flat_map(Reached::all).map(|it| &it.command).filter(|it| it.is_enforced());
-        let signatures = enforced.chain(self.checks()).map(Signature::of);
+        let all = self.reached.iter().flat_map(Reached::all).map(|it| &it.command);
+        let enforced: Vec<_> = all.filter(|it| it.is_enforced()).collect();
         let without_settings =
-            |signature: &Signature| signature.narrowing().next().is_none().then(|| signature.key());
-        signatures
-            .flat_map(|signature| without_settings(&signature).into_iter().chain([identity(&signature)]))
+            enforced.iter().copied().map(Signature::of).filter(|it| it.narrowing().next().is_none());
+        enforced
+            .iter()
+            .copied()
+            .chain(self.checks())
+            .map(identity)
+            .chain(without_settings.map(|it| it.key()))
             .collect()
     }
 }
 
-fn identity(signature: &Signature) -> Vec<String> {
+fn identity(check: &Command) -> Vec<String> {
+    let signature = Signature::of(check);
+    let mask = check.mask.map(|mask| mask.cause().to_owned());
     let settings = signature.settings.iter().map(|(name, value)| format!("{name}={value}"));
     let input = Some(signature.input.clone()).filter(|input| !input.is_empty());
-    signature.key().into_iter().chain(settings).chain(input).collect()
+    signature.key().into_iter().chain(settings).chain(input).chain(mask).collect()
 }
 
 /// `entries` without those whose checks the others run too.
@@ -102,8 +107,14 @@ pub fn without_repeats(entries: Vec<Entry>) -> Vec<Entry> {
     let mut places: Vec<_> = (0..entries.len()).map(Some).collect();
     for (index, entry) in entries.iter().enumerate().rev() {
         let stand_in = |check: &Command| {
-            let others = runners.get(&identity(&Signature::of(check)))?;
-            others.iter().copied().find(|other| *other != index && places[*other].is_some())
+            let enforced = Command { mask: None, ..check.clone() };
+            let others = [check, &enforced].map(|form| runners.get(&identity(form)));
+            others
+                .into_iter()
+                .flatten()
+                .flatten()
+                .copied()
+                .find(|other| *other != index && places[*other].is_some())
         };
         if let Some(stand_ins) = entry.checks().into_iter().map(stand_in).collect::<Option<Vec<_>>>() {
             // What follows may need this one's work, so whatever does it instead moves up.

@@ -56,6 +56,7 @@ pub enum Via {
 /// Follows commands. It reads each file once, and none outside the worktree.
 pub struct Reach {
     top: PathBuf,
+    scripts: shell::Scripts,
     packages: packages::Cache,
     texts: HashMap<PathBuf, Option<Rc<str>>>,
     /// The commands on the way to the present one.
@@ -66,14 +67,19 @@ pub struct Reach {
 impl Reach {
     /// `top` is the absolute top of the worktree.
     pub fn new(top: &Path) -> Self {
-        let (packages, texts) = Default::default();
-        Self { top: top.to_owned(), packages, texts, way: Vec::new(), followed: 0 }
+        let (scripts, packages, texts) = Default::default();
+        Self { top: top.to_owned(), scripts, packages, texts, way: Vec::new(), followed: 0 }
     }
 
     /// The commands of a script. `start.dir` is absolute.
     pub fn script(&mut self, script: &str, start: &Start) -> Result<Vec<Reached>, Unreadable> {
         let start = Start { top: Some(self.top.clone()), ..start.clone() };
-        Ok(shell::commands(script, &start)?.into_iter().map(|command| self.follow(command, None)).collect())
+        Ok(self
+            .scripts
+            .commands(script, &start)?
+            .into_iter()
+            .map(|command| self.follow(command, None))
+            .collect())
     }
 
     /// The commands of `stage.run` in each of the stage's directories.
@@ -90,17 +96,6 @@ impl Reach {
             }
         }
         Ok(reached)
-    }
-
-    /// Every command, at any depth, that must succeed for the gate to pass.
-    pub fn enforced(&mut self, project: &Project) -> Result<Vec<Command>> {
-        let mut commands = Vec::new();
-        for stage in project.config.stages.iter().filter(|stage| stage.is_enforced()) {
-            let reached = self.stage(project, stage)?;
-            let all = reached.iter().flat_map(Reached::all).map(|reached| &reached.command);
-            commands.extend(all.filter(|command| command.is_enforced()).cloned());
-        }
-        Ok(commands)
     }
 
     fn follow(&mut self, command: Command, written_in: Option<&Path>) -> Reached {
@@ -156,7 +151,7 @@ impl Reach {
         let start = Start { top: Some(self.top.clone()), ..start };
         let file = place.map(|(file, _)| file.to_owned()).or_else(|| outer.written_in.clone());
         let first_line = place.map_or(outer.command.line, |(_, line)| line);
-        let commands = shell::commands(script, &start).map_err(|fault| match place {
+        let commands = self.scripts.commands(script, &start).map_err(|fault| match place {
             Some((file, _)) => {
                 format!("{}:{}: {}", self.name(file), first_line + fault.line - 1, fault.message)
             }

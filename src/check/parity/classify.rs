@@ -106,5 +106,7 @@ fn only_installs(reached: &Reached) -> bool {
             reached.command.words[0].contains('/') && words.len() > 1 && words.contains(&"install");
         return is_named_so && !known::sounds_like_a_check(name);
     }
-    inner_checks(reached).next().is_none() && reached.all().any(fetches)
+    let has_unseen_part =
+        reached.via == Via::Partly && ["make", "just", "turbo", "lerna"].contains(&reached.command.program());
+    !has_unseen_part && inner_checks(reached).next().is_none() && reached.all().any(fetches)
 }

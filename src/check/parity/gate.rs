@@ -84,7 +84,9 @@ impl<'a> Gate<'a> {
     /// The stage that covers `check`, or the first of several that do so together.
     pub fn cover(&mut self, check: &Reached, is_tolerated: bool) -> Result<&'a Stage, Gap> {
         // What the project's own scripts work out, they work out here too, so only CI's unknowns are wildcards.
-        let has_wildcards = Signature::of(&check.command).is_open();
+        let Command { words, dir, .. } = &check.command;
+        let has_wildcards =
+            dir.to_string_lossy().contains(UNKNOWN) || words.iter().any(|word| word.contains(UNKNOWN));
         self.cover_parts(check, Terms { is_tolerated, has_wildcards })
     }
 

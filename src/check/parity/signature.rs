@@ -26,7 +26,10 @@ impl Signature {
         let tools = [FLAGS.tool.get("*"), FLAGS.tool.get(&program)];
         let is_cosmetic = |word: &str, has_value: bool| {
             let mut entries = tools.iter().flatten().flat_map(|tool| &tool.cosmetic);
-            entries.any(|entry| entry.contains('=') == has_value && fits(entry, "*", word))
+            entries.any(|entry| match entry.strip_suffix('*') {
+                Some(flag) => has_value && word.starts_with(flag),
+                None => entry == word,
+            })
         };
         let (mut words, mut rest) =
             (Vec::new(), arguments.iter().map(|word| plain(word, &command.dir)).peekable());
@@ -121,7 +124,9 @@ fn program(command: &Command) -> (String, &[String]) {
 /// A word without the differences between ways of writing one path.
 fn plain(word: &str, dir: &Path) -> String {
     let word = word.replace(SECRET, "");
-    if let Ok(inside) = Path::new(&word).strip_prefix(dir) {
+    if word.starts_with('/')
+        && let Ok(inside) = Path::new(&word).strip_prefix(dir)
+    {
         return text::dir_name(inside);
     }
     let path = word.strip_suffix('/').filter(|path| !path.is_empty()).unwrap_or(&word);

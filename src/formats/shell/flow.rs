@@ -227,8 +227,14 @@ impl<'t> Reader<'t> {
             place.tested(others.len() == 1 && self.fails(&others, place), Mask::Condition)
         };
         self.sequence(&condition, &tested)?;
-        self.branch(&body, place)?;
-        others.iter().try_for_each(|other| self.branch(&[*other], place))
+        let is_one_test = matches!(condition[..], [only] if only.kind() == "test_command");
+        let holds = self.commands.last().filter(|_| is_one_test).and_then(outcome);
+        // A branch that looks dead is still listed: a variable may have been set where it cannot be seen.
+        let dead = place.lost(Mask::Condition);
+        self.branch(&body, if holds == Some(false) { &dead } else { place })?;
+        others
+            .iter()
+            .try_for_each(|other| self.branch(&[*other], if holds == Some(true) { &dead } else { place }))
     }
 
     fn case(&mut self, node: Node<'t>, place: &Place) -> Read {
@@ -271,5 +277,15 @@ impl<'t> Reader<'t> {
             self.sequence(&condition, &place.tested(false, Mask::Condition))?;
         }
         self.branch(&fields(node, "body"), &place.followed())
+    }
+}
+
+/// Of a test that compares known texts.
+fn outcome(test: &Command) -> Option<bool> {
+    match test.arguments().iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ref words if words.iter().any(|word| word.contains(UNKNOWN) || word.contains('*')) => None,
+        [operator @ ("-n" | "-z"), text] => Some(text.is_empty() == (operator == "-z")),
+        [left, operator @ ("=" | "==" | "!="), right] => Some((left == right) == (operator != "!=")),
+        _ => None,
     }
 }

@@ -8,11 +8,12 @@ mod syntax;
 mod tests;
 mod words;
 
-use std::collections::BTreeMap;
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use tree_sitter::Node;
+use tree_sitter::{Node, Parser, Tree};
 
 /// Stands, in a word or a directory, for text that is known only at run time.
 pub const UNKNOWN: &str = "\u{e000}";
@@ -100,12 +101,33 @@ pub struct Unreadable {
 /// The commands of `script`, in the order in which they would start. Functions count where they
 /// are called, and a loop over known words counts once for each.
 pub fn commands(script: &str, start: &Start) -> Result<Vec<Command>, Unreadable> {
-    let (script, tree) = syntax::parse(script)?;
-    flow::Reader::read(&script, tree.root_node(), start)
+    Scripts::default().commands(script, start)
+}
+
+/// Reads many scripts, and parses each text once: the legs of a matrix mostly share theirs.
+#[derive(Default)]
+pub struct Scripts {
+    parser: Parser,
+    parsed: HashMap<String, (String, Tree)>,
+}
+
+impl Scripts {
+    /// As [`commands`].
+    pub fn commands(&mut self, script: &str, start: &Start) -> Result<Vec<Command>, Unreadable> {
+        let (script, tree) = match self.parsed.entry(script.to_owned()) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => new.insert(syntax::parse(&mut self.parser, script)?),
+        };
+        flow::Reader::read(script, tree.root_node(), start)
+    }
 }
 
 /// Whether `text` fits `pattern`, in which each `wildcard` stands for any text.
 pub fn fits(pattern: &str, wildcard: &str, text: &str) -> bool {
+    // Most patterns fail at their first byte, which is far quicker to see than where their wildcards are.
+    if pattern.bytes().next() != text.bytes().next() && !pattern.starts_with(wildcard) {
+        return false;
+    }
     let Some((first, rest)) = pattern.split_once(wildcard) else { return pattern == text };
     let (middle, last) = rest.rsplit_once(wildcard).unwrap_or(("", rest));
     let between = text.strip_prefix(first).and_then(|text| text.strip_suffix(last));

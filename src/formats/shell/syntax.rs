@@ -10,13 +10,18 @@ use super::Unreadable;
 const MAX_REPAIRS: usize = 8;
 
 /// The tree, and the text that it describes, which has the lines of `script`.
-pub fn parse(script: &str) -> Result<(String, Tree), Unreadable> {
+pub fn parse(parser: &mut Parser, script: &str) -> Result<(String, Tree), Unreadable> {
     let failed = |message: &str| Unreadable { line: 1, message: message.to_owned() };
-    let mut parser = Parser::new();
-    parser.set_language(&tree_sitter_bash::LANGUAGE.into()).map_err(|error| failed(&error.to_string()))?;
+    if parser.language().is_none() {
+        parser
+            .set_language(&tree_sitter_bash::LANGUAGE.into())
+            .map_err(|error| failed(&error.to_string()))?;
+    }
     let mut script = format!("{script}\n");
     for _ in 0..MAX_REPAIRS {
-        let tree = parser.parse(&script, None).ok_or_else(|| failed("the shell parser stopped"))?;
+        // What is unknown may stand wherever a name may. Both spellings take three bytes.
+        let named = script.replace(|c| ('\u{e000}'..='\u{f8ff}').contains(&c), "x_x");
+        let tree = parser.parse(&named, None).ok_or_else(|| failed("the shell parser stopped"))?;
         let repairs = repairs(&script, &tree);
         if repairs.is_empty() {
             let fault =
@@ -36,7 +41,7 @@ pub fn parse(script: &str) -> Result<(String, Tree), Unreadable> {
 /// What to insert, and where, for the grammar to read the script as bash does.
 fn repairs(script: &str, tree: &Tree) -> BTreeMap<usize, &'static str> {
     let (mut ends, mut braces) = (BTreeMap::new(), BTreeMap::new());
-    let mut pending = vec![tree.root_node()];
+    let mut pending = Vec::from_iter(script.contains('|').then(|| tree.root_node()));
     while let Some(node) = pending.pop() {
         let inner = parts(node);
         if matches!(node.kind(), "command" | "file_redirect") {

@@ -61,6 +61,7 @@ fn each_way_of_losing_a_failure_is_named() {
         ("check || true", Mask::Ignored),
         ("check | tee log", Mask::Pipe),
         ("if check; then x; fi", Mask::Condition),
+        ("if [ -n '' ]; then check; fi", Mask::Condition),
         ("! check", Mask::Negated),
         ("if check; then exit 1; fi", Mask::Negated),
         ("check &", Mask::Background),

@@ -141,7 +141,7 @@ fn carried(env: &Variables, run: &str, place: &Place) -> BTreeMap<String, String
         let is_runners =
             RUNNERS_OWN.split(' ').any(|pattern| fits(pattern, "*", name)) && !run.contains(name.as_str());
         let is_placed = value.contains(UNKNOWN) || value.contains(&*place.top.to_string_lossy());
-        !is_runners && !is_placed && !value.is_empty() && !run.contains(&format!("{name}="))
+        !is_runners && !is_placed && !run.contains(&format!("{name}="))
     };
     env.iter().filter(is_carried).map(|(name, value)| (name.clone(), value.clone())).collect()
 }
