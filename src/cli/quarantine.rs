@@ -49,7 +49,7 @@ impl Args {
                 if self.stage.is_some() { "No such stage" } else { "Nothing" }
             ));
         } else if let Some(reason) = &self.reason {
-            held.iter().try_for_each(|(path, held)| clear(site, &store, path, held, reason))?;
+            held.iter().try_for_each(|(path, held)| clear(&store, path, held, reason))?;
         } else {
             held.iter().for_each(|(_, held)| show(held));
             Stream::Out
@@ -67,9 +67,8 @@ fn reason(text: &str) -> Result<String, &'static str> {
     }
 }
 
-fn clear(site: &Site, store: &Store, path: &Path, held: &Quarantine, reason: &str) -> Result<()> {
-    let (worktree, task) =
-        (site.repo.as_ref().map_or(&site.dir, |repo| &repo.top).to_string_lossy(), held.label());
+fn clear(store: &Store, path: &Path, held: &Quarantine, reason: &str) -> Result<()> {
+    let (worktree, task) = (store.worktree.to_string_lossy(), held.label());
     // The journal comes first, so that no quarantine is lifted off the record.
     let event = Event::QuarantineCleared { worktree: &worktree, task: &task, reason };
     Journal::of(store).append(&event).context(|| "cannot write to the journal")?;
@@ -81,8 +80,8 @@ fn clear(site: &Site, store: &Store, path: &Path, held: &Quarantine, reason: &st
 fn show(held: &Quarantine) {
     let (label, cause) = (paint(BOLD, inert(&held.label())), inert(&held.cause));
     Stream::Out.line(format_args!("{label} is {}: {cause}", paint(BAD, "quarantined")));
-    let teardown = held.teardown.join(" && ");
-    for (name, value) in [("since", &held.since), ("worktree", &held.worktree), ("teardown", &teardown)] {
+    let (place, teardown) = (held.place(), held.teardown.join(" && "));
+    for (name, value) in [("since", &held.since), ("in", &place), ("teardown", &teardown)] {
         if !value.is_empty() {
             Stream::Out.line(format_args!("  {} {}", paint(DIM, format_args!("{name:8}")), inert(value)));
         }

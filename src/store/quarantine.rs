@@ -16,7 +16,10 @@ pub struct Quarantine {
     pub stage: String,
     /// The task's directory, relative to the worktree.
     pub dir: String,
+    /// Where gate was called.
     pub worktree: String,
+    /// The task ran in a fresh checkout, which has gone.
+    pub fresh_checkout: bool,
     /// RFC 3339, in UTC.
     pub since: String,
     pub cause: String,
@@ -51,6 +54,15 @@ impl Quarantine {
         Ok(all)
     }
 
+    /// Where the teardown ran.
+    pub fn place(&self) -> String {
+        if self.fresh_checkout {
+            format!("a fresh checkout of {}", self.worktree)
+        } else {
+            self.worktree.clone()
+        }
+    }
+
     pub fn label(&self) -> String {
         if self.stage.is_empty() { "(unknown stage)".to_owned() } else { label(&self.stage, &self.dir) }
     }
@@ -73,6 +85,10 @@ pub struct Unfinished {
 #[serde(default)]
 pub struct RunState {
     pub version: u32,
+    /// The worktree or fresh checkout that it ran in.
+    pub top: String,
+    /// Another worktree has run the teardown, which reached only what they share.
+    pub shared_part_is_done: bool,
     /// The variables that the teardown was to get.
     pub variables: Vec<(String, String)>,
     /// How often a later run has failed to make up for the teardown.
@@ -80,11 +96,13 @@ pub struct RunState {
 }
 
 impl Unfinished {
-    pub fn begin(store: &Store, stage: &str, dir: &Path) -> io::Result<Self> {
+    pub fn begin(store: &Store, stage: &str, dir: &Path, top: &str) -> io::Result<Self> {
         let runs = store.dir.join("boot").join(key(stage, dir));
         fs::create_dir_all(&runs)?;
         let path = runs.join(crate::sys::token());
-        Ok(Self { claim: Claim::create(&path)?, path, state: RunState { version: 1, ..RunState::default() } })
+        let state = RunState { version: 1, top: top.to_owned(), ..RunState::default() };
+        let run = Self { claim: Claim::create(&path)?, path, state };
+        run.save().map(|()| run)
     }
 
     /// The runs of a task that were killed.

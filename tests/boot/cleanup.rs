@@ -53,6 +53,39 @@ fn teardown_runs_after_the_stage_times_out() {
 }
 
 #[test]
+fn after_ctrl_c_the_teardown_still_finds_the_server_and_the_fixtures() {
+    let project = booting(
+        r#"setup = "node -e 'setInterval(() => {}, 1e6)' & echo $! > $OUT/fixture"
+        start = 'WARM_UP=1e9 node service.js'
+        step_timeout = '5m'
+        teardown = ['''node -e 'fetch(`${process.env.GATE_BOOT_URL}/reset`)' ''', 'kill $(cat $OUT/fixture)']"#,
+    );
+    let running = stuck(&project);
+    running.signal(Signal::INT);
+    assert_eq!(running.finish().exits(130).findings(), [""; 0]);
+    assert!(project.out("requests").ends_with("GET /reset\n"));
+    assert_nothing_left(&project);
+}
+
+#[test]
+fn a_daemon_that_the_stages_own_command_started_is_spared() {
+    let project = booting("start = 'node service.js'");
+    let build = r#"run = '''node -e 'const daemon = child_process.spawn("sleep", ["300"], { detached: true, stdio: "ignore" });
+        daemon.unref(); console.log(`${daemon.pid}`)' > $OUT/daemon'''"#;
+    project.write("gate.toml", project.read("gate.toml").replace("uses =", &format!("{build}\nuses =")));
+    passes(&project);
+    // This fails if it has gone.
+    project.sh("kill $(cat $OUT/daemon)");
+}
+
+#[test]
+fn a_start_that_fails_while_its_server_answers_does_not_pass() {
+    let project = booting("start = 'node service.js; true'\nready = '/orphan'");
+    fails(&project, "boot_failed").says("SIGKILL");
+    assert_nothing_left(&project);
+}
+
+#[test]
 fn a_teardown_may_stop_the_server_and_wait_for_it() {
     let teardown = "teardown = 'read pid < $OUT/pid; kill $pid; while kill -0 $pid; do sleep 0.01; done'";
     passes(&booting(&format!("start = 'node service.js'\n{teardown}")));
@@ -130,6 +163,23 @@ fn a_cached_pass_does_not_hide_a_quarantine() {
 }
 
 #[test]
+fn a_fresh_checkout_shares_the_quarantine() {
+    let project = with_teardown("node service.js");
+    project.sh("touch $OUT/broken");
+    project.gate("run --rev HEAD").exits(0);
+    fails(&project, "quarantined").says("in a fresh checkout of");
+    assert_eq!(project.gate("run --rev HEAD --json").exits(1).task("boot")["reason"], "quarantined");
+    assert!(!project.gate("audit").text().contains("gate-checkout-"));
+}
+
+#[test]
+fn the_quarantine_keeps_no_secret() {
+    let project = booting("start = 'node service.js'\nteardown = 'echo denied for $DB_PASSWORD; false'");
+    project.env("DB_PASSWORD", "correct-horse-battery").gate("run").exits(0);
+    project.gate("quarantine").says("| denied for ***");
+}
+
+#[test]
 fn a_damaged_or_newer_record_still_quarantines() {
     let project = booting("start = 'node service.js'\nteardown = 'false'");
     project.gate("run").exits(0);
@@ -154,6 +204,22 @@ fn after_a_killed_run_the_next_tears_down_first() {
     passes(&project);
     assert_eq!(steps(&project), "setup teardown setup teardown");
     assert_nothing_left(&project);
+}
+
+#[test]
+fn a_killed_run_is_torn_down_once_by_other_worktrees_and_then_by_its_own() {
+    let project = booting(
+        "start = 'WARM_UP=${HANG:-0} node daemon.js'\nstep_timeout = '5m'\nteardown = 'basename $PWD >> $OUT/steps'",
+    );
+    let other = project.worktree("other");
+    kill_midway(&other);
+    passes(&project);
+    assert_nothing_left(&project);
+    passes(&project);
+    passes(&other);
+    passes(&other);
+    let is_other: Vec<_> = project.out("steps").lines().map(|name| name == "other").collect();
+    assert_eq!(is_other, [false, false, false, true, true, true]);
 }
 
 #[test]

@@ -18,6 +18,11 @@ const server = http.createServer(async (request, response) => {
   else if (first === "hang") return record("hanging", "yes");
   else if (first === "endless") return setInterval(() => response.write("x".repeat(1 << 16)), 1);
   else if (first === "cut") return request.socket.end("HTTP/1.1 200 OK\r\ncontent-length: 9\r\n\r\nhalf");
+  else if (first === "orphan") {
+    const parent = process.ppid;
+    process.kill(parent, "SIGKILL");
+    while (process.ppid === parent) await new Promise(setImmediate);
+  }
   response.end(`${request.method} ${request.headers["content-type"]} ${request.headers["x-key"]} ${body}`);
 });
 

@@ -31,6 +31,33 @@ fn a_line_is_answered_over_stdio() {
 }
 
 #[test]
+fn a_banner_is_no_answer() {
+    let servers = ["exit 1", "exit 0"]
+        .map(|end| format!("start = 'echo calc 1.4; {end}', send = '2 + 2', expect = '4'"));
+    let ran = smoking(&servers).gate("run --json").exits(1).says("never read its stdin");
+    assert_eq!(ran.findings(), ["server_exited", "wrong_answer"]);
+}
+
+#[test]
+fn the_command_may_name_the_fixture() {
+    smoking(&["start = 'read path; echo {fixture}$path', fixture = 'node service.js', send = '/a', expect = 'http://127.0.0.1:'"])
+        .gate("run")
+        .exits(0);
+}
+
+#[test]
+fn silence_gets_the_advice_that_fits_the_transport() {
+    for (question, advice) in
+        [("path = '/'", "listen on $PORT"), ("mcp = 'stdio', tool = 't'", "flush each line")]
+    {
+        smoking(&[format!("start = 'sleep 300', timeout = '50ms', {question}")])
+            .gate("run")
+            .exits(1)
+            .says(advice);
+    }
+}
+
+#[test]
 fn node_and_python_answer_over_http_on_the_given_port() {
     let project = smoking(&[
         "start = 'node service.js', path = '/items', expect = 'GET'",

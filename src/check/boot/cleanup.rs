@@ -38,16 +38,17 @@ pub fn tear_down(
 pub fn recover(task: &Task<'_>, contract: &Contract, ledger: &Ledger<'_>) -> Result<Option<Fault>> {
     let crew = task.crew.shielded();
     for mut run in ledger.abandoned_runs()? {
-        task.log.say("an earlier run was killed midway, so its teardown comes first");
+        let place = ledger.other_worktree(&run).map(|top| format!(" in {top}")).unwrap_or_default();
+        task.log.say(format_args!("an earlier run was killed{place}, so its teardown comes first"));
         let done = ledger.step(&crew, "recovery", || {
             let done = run_commands(task, contract, &run);
             Descendants::marked(&run.mark()).stop(&crew, || true);
             done.map_err(|cause| {
-                Reason::RecoveryFailed.because(format!("after a run that was killed, {cause}"))
+                Reason::RecoveryFailed.because(format!("after a run that was killed{place}, {cause}"))
             })
         });
         let Err(fault) = done else {
-            run.finish().context(|| "cannot record the teardown")?;
+            ledger.make_up_for(run)?;
             continue;
         };
         run.state.failures += u32::from(!crew.is_cancelled());
@@ -90,11 +91,14 @@ fn quarantine(
     run: &Unfinished,
     mut fault: Fault,
 ) -> Fault {
-    let tail = task.log.tail(2000);
-    let since_teardown =
-        contract.teardown.iter().find_map(|script| tail.rsplit_once(&format!("$ {script}\n")));
+    const KEPT_BYTES: usize = 2000;
+    let secrets = task.project.secrets();
+    let tail = secrets.masked_tail(task.log.tail(2 * KEPT_BYTES), KEPT_BYTES);
+    let mut teardown = contract.teardown.clone();
+    teardown.iter_mut().chain([&mut fault.finding.message]).for_each(|text| secrets.mask(text));
+    let since_teardown = teardown.iter().find_map(|script| tail.rsplit_once(&format!("$ {script}\n")));
     let output = since_teardown.map_or(&*tail, |(_, output)| output).to_owned();
-    ledger.quarantine(run, &fault.finding.message, &contract.teardown, output);
+    ledger.quarantine(run, &fault.finding.message, teardown, output);
     fault.finding.message += ", so the stage is now quarantined";
     fault.remedy(CLEAR)
 }

@@ -20,7 +20,10 @@ pub struct Ledger<'a> {
     /// Relative to the worktree, so that it is the same in all of them.
     dir: PathBuf,
     label: String,
+    /// Where gate was called.
     worktree: String,
+    /// Where the task runs: the same, or a fresh checkout.
+    top: String,
     /// The first write that failed. Teardown must go on regardless.
     trouble: OnceCell<io::Error>,
 }
@@ -29,8 +32,10 @@ impl<'a> Ledger<'a> {
     pub fn of(project: &'a Project, stage: &'a Stage, dir: &Path) -> Self {
         let dir = text::relative(project.top(), &text::normal(&project.root.join(dir)));
         let label = quarantine::label(&stage.name, &dir.to_string_lossy());
-        let worktree = project.top().to_string_lossy().into_owned();
-        Self { store: &project.store, stage: &stage.name, dir, label, worktree, trouble: OnceCell::new() }
+        let (store, trouble) = (&project.store, OnceCell::new());
+        let [worktree, top] =
+            [&store.worktree, project.top()].map(|path| path.to_string_lossy().into_owned());
+        Self { store, stage: &stage.name, dir, label, worktree, top, trouble }
     }
 
     pub fn quarantined(&self) -> Option<Fault> {
@@ -38,7 +43,7 @@ impl<'a> Ledger<'a> {
         let since = if held.since.is_empty() {
             String::new()
         } else {
-            format!(" since {} (in {})", held.since, held.worktree)
+            format!(" since {} (in {})", held.since, held.place())
         };
         Some(Reason::Quarantined.because(format!("quarantined{since}: {}", held.cause)).remedy(CLEAR))
     }
@@ -73,22 +78,43 @@ impl<'a> Ledger<'a> {
     }
 
     pub fn begin_run(&self) -> Result<Unfinished> {
-        Unfinished::begin(self.store, self.stage, &self.dir).context(|| "cannot record the run")
+        Unfinished::begin(self.store, self.stage, &self.dir, &self.top).context(|| "cannot record the run")
     }
 
+    /// The killed runs whose teardown is due here.
     pub fn abandoned_runs(&self) -> Result<Vec<Unfinished>> {
-        Unfinished::abandoned(self.store, self.stage, &self.dir).context(|| "cannot look for killed runs")
+        let mut runs = Unfinished::abandoned(self.store, self.stage, &self.dir)
+            .context(|| "cannot look for killed runs")?;
+        for run in runs.extract_if(.., |run| run.state.shared_part_is_done && run.state.top != self.top) {
+            if self.other_worktree(&run).is_none() {
+                self.note(run.finish());
+            }
+        }
+        Ok(runs)
+    }
+
+    /// Where `run` was, if that is not here and still exists.
+    pub fn other_worktree<'r>(&self, run: &'r Unfinished) -> Option<&'r str> {
+        Some(run.state.top.as_str()).filter(|&top| top != self.top && Path::new(top).exists())
+    }
+
+    /// Records the teardown of a killed run. Another worktree may still have files of its own to remove.
+    pub fn make_up_for(&self, mut run: Unfinished) -> Result<()> {
+        (run.state.shared_part_is_done, run.state.failures) = (true, 0);
+        if self.other_worktree(&run).is_some() { run.save() } else { run.finish() }
+            .context(|| "cannot record the teardown")
     }
 
     /// Quarantines the task in place of `run`. If that cannot be written, `run` stays unfinished.
-    pub fn quarantine(&self, run: &Unfinished, cause: &str, teardown: &[String], output: String) {
+    pub fn quarantine(&self, run: &Unfinished, cause: &str, teardown: Vec<String>, output: String) {
         let held = Quarantine {
             stage: self.stage.to_owned(),
             dir: self.dir.to_string_lossy().into_owned(),
             worktree: self.worktree.clone(),
+            fresh_checkout: self.top != self.worktree,
             since: clock::timestamp(clock::now_ms()),
             cause: cause.to_owned(),
-            teardown: teardown.to_vec(),
+            teardown,
             output,
         };
         self.note(

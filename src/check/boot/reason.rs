@@ -58,7 +58,7 @@ impl Reason {
     }
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Fault {
     pub reason: Reason,
     pub finding: Box<Finding>,

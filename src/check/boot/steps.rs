@@ -53,7 +53,7 @@ impl<'a> Boot<'a> {
     pub fn run(mut self) -> Outcome {
         let mut faults = self.prove().unwrap_or_else(|fault| vec![fault]);
         if self.task.crew.is_cancelled() {
-            // They would only describe what the cancellation did to the server.
+            // They would only describe the waits that the cancellation cut short.
             faults.clear();
             self.routes.retain(|route| route.passed);
         }
@@ -83,12 +83,19 @@ impl<'a> Boot<'a> {
         let ready = ledger.step(crew, "readiness", || probe::await_ready(watch(), endpoint, &contract.ready));
         ready.map_err(|fault| self.explain(fault))?;
         self.ready_after = Some(crew.now() - began);
+        let mut faults = Vec::new();
         _ = ledger.step(crew, "verify", || {
             let watch = watch();
             self.routes = contract.routes.iter().map(|route| probe::probe(watch, endpoint, route)).collect();
-            self.routes.iter().find_map(Probed::fault).map_or(Ok(()), Err)
+            faults.extend(self.routes.iter().filter_map(Probed::fault));
+            // An answer can outrun the news that `start` failed, or that the server died.
+            if let Some(how) = server.death().filter(|_| faults.is_empty()) {
+                faults
+                    .push(Reason::BootFailed.because(format!("`start` {how}, although the server answered")));
+            }
+            faults.first().cloned().map_or(Ok(()), Err)
         });
-        Ok(self.routes.iter().filter_map(Probed::fault).collect())
+        Ok(faults)
     }
 
     fn set_up(&mut self) -> Result<(), Fault> {

@@ -1,22 +1,24 @@
 //! The one way to start, await, probe and stop a server.
 
 mod descendants;
+mod input;
 mod output;
 mod probe;
 mod watch;
 
 use std::cell::RefCell;
-use std::process::{ChildStdin, Stdio};
+use std::process::Stdio;
 use std::time::Duration;
 
 pub use descendants::Descendants;
+pub use input::Input;
 pub use output::{Lines, MAX_BYTES, excerpt, lines_of};
 pub use probe::Answer;
 pub use watch::{Halt, Watch};
 
 use self::output::Output;
 use super::Task;
-use crate::model::{ErrorContext, Result};
+use crate::model::{Error, ErrorContext, Result};
 use crate::sys::process::{Child, Crew, Exit, GRACE, Shell, table};
 
 /// Holds the marks of the servers that a process descends from.
@@ -50,6 +52,8 @@ pub struct Server {
 impl Server {
     /// Starts `script`. Its processes inherit `mark`, which must be unique. Drop the lines of its stdout
     /// when they are of no more use.
+    ///
+    /// A cancellation ends every wait, but leaves the server up until [`Self::stop`]: a teardown may need it.
     pub fn start(
         task: &Task<'_>,
         shell: &Shell,
@@ -57,6 +61,9 @@ impl Server {
         kind: Kind,
         mark: &str,
     ) -> Result<(Self, Lines)> {
+        if task.crew.is_cancelled() {
+            return Err(Error::new("the task was cancelled"));
+        }
         task.log.say(format_args!("$ {script}"));
         let mut command = shell.script(script)?;
         let outer = shell.env.text(MARK_VARIABLE).unwrap_or_default();
@@ -66,15 +73,15 @@ impl Server {
             command.stdin(Stdio::piped());
         }
         let mut descendants = Descendants::to_come(mark);
-        let mut child = task.crew.spawn(command).context(|| "cannot start it")?;
+        let mut child = task.crew.shielded().spawn(command).context(|| "cannot start it")?;
         descendants.group = Some(child.id());
         let (output, lines) = Output::follow(&mut child, &task.log, kind != Kind::Protocol);
         let (child, crew, left_behind) = (RefCell::new(child), task.crew.clone(), RefCell::default());
         Ok((Self { child, crew, kind, output, descendants, announced: None, left_behind }, lines))
     }
 
-    pub fn take_stdin(&self) -> Option<ChildStdin> {
-        self.child.borrow_mut().stdin.take()
+    pub fn take_input(&self) -> Option<Input> {
+        self.child.borrow_mut().stdin.take().map(Input::new)
     }
 
     /// Notes which process the server is. If there is one, returns whether it provably comes from the command.
@@ -86,7 +93,7 @@ impl Server {
     }
 
     /// How the command itself ended, if it has.
-    pub fn exit(&self) -> Option<Exit> {
+    fn exit(&self) -> Option<Exit> {
         self.child.borrow_mut().poll()
     }
 
@@ -121,7 +128,7 @@ impl Server {
     }
 
     /// How it died, if it has.
-    fn death(&self) -> Option<String> {
+    pub fn death(&self) -> Option<String> {
         let exit = self.exit();
         if let Some(exit) = exit.filter(|exit| self.kind != Kind::Launcher || !exit.is_success()) {
             return Some(exit.to_string());

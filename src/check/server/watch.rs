@@ -1,8 +1,6 @@
 //! Waiting for a server without missing its death, the deadline or a cancellation.
 
 use std::fmt;
-use std::io::{self, Write};
-use std::process::ChildStdin;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
@@ -58,6 +56,11 @@ impl<'a> Watch<'a> {
         self.server.death().map_or(Ok(()), |how| Err(Halt::Died(how)))
     }
 
+    /// Lets a moment pass, if there is a point in that.
+    pub(super) fn pause(self) -> Result<(), Halt> {
+        self.check().map(|()| thread::sleep(LOOK))
+    }
+
     /// Makes `attempt` until it gives something: quickly at first, since most servers are soon up.
     pub fn poll<T>(self, mut attempt: impl FnMut() -> Result<Option<T>, Halt>) -> Result<T, Halt> {
         const EAGER: Duration = Duration::from_secs(2);
@@ -68,8 +71,7 @@ impl<'a> Watch<'a> {
             }
             let next = self.elapsed() + if self.elapsed() < EAGER { LOOK } else { PATIENT };
             while self.elapsed() < next {
-                self.check()?;
-                thread::sleep(LOOK);
+                self.pause()?;
             }
         }
     }
@@ -77,10 +79,8 @@ impl<'a> Watch<'a> {
     /// Waits for the command itself to end.
     pub fn exit(self) -> Result<Exit, Halt> {
         loop {
-            let exit = self.server.exit();
-            // Asked second, so that an end that the cancellation caused is not taken for the command's own.
             self.check_time()?;
-            match exit {
+            match self.server.exit() {
                 Some(exit) => return Ok(exit),
                 None => thread::sleep((self.elapsed() / 10).clamp(LOOK / 10, LOOK)),
             }
@@ -107,21 +107,6 @@ impl<'a> Watch<'a> {
         let (sender, result) = mpsc::channel();
         thread::spawn(move || sender.send(work()));
         self.receive(&result)?.ok_or_else(|| Halt::Wrong("could not be reached".to_owned()))
-    }
-
-    /// Writes a line to a server that may never read it. What one that has gone said can still be received.
-    pub fn send(self, mut stdin: &ChildStdin, line: &str) -> Result<(), Halt> {
-        _ = rustix::io::ioctl_fionbio(stdin, true);
-        let line = format!("{line}\n");
-        let mut rest = line.as_bytes();
-        while !rest.is_empty() {
-            match stdin.write(rest) {
-                Ok(written) => rest = &rest[written..],
-                Err(error) if error.kind() == io::ErrorKind::BrokenPipe => break,
-                Err(_) => self.check().map(|()| thread::sleep(LOOK))?,
-            }
-        }
-        Ok(())
     }
 
     /// Explains a stream or a connection that broke: by the server's death, or else as `what`.

@@ -8,7 +8,7 @@ use serde_json::json;
 use self::trial::Trial;
 use crate::check::server::Halt;
 use crate::check::{Check, Task};
-use crate::config::checks::smoke::Options;
+use crate::config::checks::smoke::{Options, Server};
 use crate::model::{Class, Finding, Outcome, Result, Status, text};
 use crate::sys::clock;
 
@@ -33,7 +33,7 @@ impl Check for Options {
                         notes.extend(stderr.iter().map(|line| format!("      | {line}")));
                     }
                     row["stderr"] = json!(stderr);
-                    findings.push(finding(name, &halt));
+                    findings.push(finding(server, &halt));
                 }
             }
             servers.push(row);
@@ -47,12 +47,17 @@ impl Check for Options {
     }
 }
 
-fn finding(name: &str, halt: &Halt) -> Finding {
+fn finding(server: &Server, halt: &Halt) -> Finding {
+    let name = &server.name;
+    let advice = if server.question.is_on_stdio() {
+        "have it flush each line of its stdout"
+    } else {
+        "have it listen on $PORT, at 127.0.0.1 or ::1"
+    };
     match halt {
         Halt::Died(how) => Finding::error("server_exited", format!("`{name}` {how} before it answered")),
         Halt::Wrong(what) => Finding::error("wrong_answer", format!("`{name}` {what}")),
-        Halt::TimedOut(_) | Halt::Cancelled => Finding::error("no_answer", format!("`{name}` {halt}")).remedy(
-            "have it listen on $PORT, or flush each line of its stdout; if it is only slow, raise its `timeout`",
-        ),
+        Halt::TimedOut(_) | Halt::Cancelled => Finding::error("no_answer", format!("`{name}` {halt}"))
+            .remedy(format!("{advice}; if it is only slow, raise its `timeout`")),
     }
 }

@@ -1,17 +1,16 @@
 //! One server, from its start to its stop.
 
-use std::process::ChildStdin;
 use std::time::Duration;
 
 use serde_json::Value;
 
 use super::mcp::{self, Session};
 use crate::check::Task;
-use crate::check::server::{Halt, Kind, Lines, Server, Watch, excerpt};
+use crate::check::server::{Halt, Input, Kind, Lines, Server, Watch, excerpt};
 use crate::config::checks::smoke::{self, FIXTURE, Protocol, Question, ToolCall, Transport};
 use crate::model::text;
 use crate::sys::net::{self, http::Endpoint};
-use crate::sys::process::Shell;
+use crate::sys::process::{Exit, Shell};
 
 pub struct Trial {
     /// How it answered, or why it did not.
@@ -55,10 +54,10 @@ impl Bench<'_> {
         match &options.question {
             Question::Line { send, expect } => {
                 let send = send.replace(FIXTURE, &self.fixture_url);
-                let (watch, stdin, lines) = self.start_on_stdio(Kind::Stdio)?;
-                watch.send(&stdin, send.strip_suffix('\n').unwrap_or(&send))?;
-                await_line(watch, &lines, expect)?;
-                hang_up(watch, (stdin, lines));
+                let (watch, mut input, lines) = self.start_on_stdio(Kind::Stdio)?;
+                input.send(watch, send.strip_suffix('\n').unwrap_or(&send))?;
+                await_line(watch, &input, &lines, expect)?;
+                hang_up(watch, (input, lines));
                 Ok("stdio".to_owned())
             }
             Question::Http { path, expect } => {
@@ -100,13 +99,13 @@ impl Bench<'_> {
     }
 
     fn call_tool_on_stdio(&mut self, call: &ToolCall) -> Result<String, Halt> {
-        let (watch, stdin, lines) = self.start_on_stdio(Kind::Protocol)?;
-        let mut transport = mcp::Stdio { stdin, lines };
+        let (watch, input, lines) = self.start_on_stdio(Kind::Protocol)?;
+        let mut transport = mcp::Stdio { input, lines };
         let mut session = Session::new(&mut transport);
         let (revision, has_begun) = (session.call(watch, call), session.has_begun());
         match revision {
             // Some older servers quit on reading any first request but `initialize`.
-            Err(Halt::Died(_)) if call.protocol.is_none() && !has_begun && transport.was_read() => {
+            Err(Halt::Died(_)) if call.protocol.is_none() && !has_begun && transport.input.was_read() => {
                 self.task.log.say("it quit on being asked for its revisions, so it is given the handshake");
                 self.call_tool_on_stdio(&ToolCall { protocol: Some(Protocol::Handshake), ..call.clone() })
             }
@@ -140,15 +139,16 @@ impl Bench<'_> {
         Ok((self.start(&shell, script, Kind::Foreground)?.0.watch(timeout), endpoint))
     }
 
-    fn start_on_stdio(&mut self, kind: Kind) -> Result<(Watch<'_>, ChildStdin, Lines), Halt> {
+    fn start_on_stdio(&mut self, kind: Kind) -> Result<(Watch<'_>, Input, Lines), Halt> {
         let options = self.options;
         let (server, lines) = self.start(&self.shell.clone(), &options.start, kind)?;
-        let stdin = server.take_stdin().ok_or_else(|| cannot_start("it has no stdin"))?;
-        Ok((server.watch(options.timeout), stdin, lines))
+        let input = server.take_input().ok_or_else(|| cannot_start("it has no stdin"))?;
+        Ok((server.watch(options.timeout), input, lines))
     }
 
     fn start(&mut self, shell: &Shell, script: &str, kind: Kind) -> Result<(&Server, Lines), Halt> {
-        let started = Server::start(self.task, shell, script, kind, &crate::sys::token());
+        let script = script.replace(FIXTURE, &self.fixture_url);
+        let started = Server::start(self.task, shell, &script, kind, &crate::sys::token());
         let (server, lines) = started.map_err(cannot_start)?;
         Ok((self.started.push_mut(server), lines))
     }
@@ -158,24 +158,22 @@ fn cannot_start(cause: impl std::fmt::Display) -> Halt {
     Halt::Died(format!("failed to start ({cause})"))
 }
 
-/// Other lines may come first, such as a banner.
-fn await_line(watch: Watch<'_>, lines: &Lines, expect: &str) -> Result<(), Halt> {
+/// Other lines may come first, such as a banner. One from before the server read the question is no answer.
+fn await_line(watch: Watch<'_>, input: &Input, lines: &Lines, expect: &str) -> Result<(), Halt> {
     let mut last = None;
     let halt = loop {
         match watch.receive(lines) {
-            Ok(Some(line)) if line.contains(expect) => return Ok(()),
+            Ok(Some(line)) if line.contains(expect) && input.was_read() => return Ok(()),
             Ok(Some(line)) => last = Some(line),
             Ok(None) => break watch.broken("closed its stdout"),
             Err(halt) => break halt,
         }
     };
-    Err(match (last, halt) {
-        (Some(last), halt)
-            if !matches!(halt, Halt::Died(_)) || watch.exit().is_ok_and(|exit| exit.is_success()) =>
-        {
-            Halt::Wrong(format!("answered without `{expect}`: {}", excerpt(&last)))
-        }
-        (_, halt) => halt,
+    let has_crashed = matches!(halt, Halt::Died(_)) && !watch.exit().is_ok_and(Exit::is_success);
+    Err(match last.filter(|_| !has_crashed).as_deref().map(excerpt) {
+        Some(last) if input.was_read() => Halt::Wrong(format!("answered without `{expect}`: {last}")),
+        Some(last) => Halt::Wrong(format!("never read its stdin, so this is no answer: {last}")),
+        None => halt,
     })
 }
 

@@ -44,6 +44,12 @@ pub enum Question {
     Mcp(ToolCall),
 }
 
+impl Question {
+    pub fn is_on_stdio(&self) -> bool {
+        matches!(self, Self::Line { .. } | Self::Mcp(ToolCall { transport: Transport::Stdio, .. }))
+    }
+}
+
 #[derive(Debug, Clone)]
 pub struct ToolCall {
     pub transport: Transport,
@@ -110,7 +116,7 @@ impl TryFrom<ServerKeys> for Server {
             return Err(r#"`tool`, `arguments` and `protocol` need `mcp`: "stdio", "sse" or "http""#);
         }
         let arguments = Value::Object(arguments.unwrap_or_default());
-        let texts = [&arguments.to_string()];
+        let texts = [&arguments.to_string(), &start.to_string()];
         if fixture.is_none()
             && texts.into_iter().chain(&send).chain(env.0.values()).any(|t| t.contains(FIXTURE))
         {

@@ -1,12 +1,11 @@
 //! The three ways in which MCP messages travel.
 
-use std::process::ChildStdin;
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
 use super::headers::{Headers, REVISION};
-use crate::check::server::{Answer, Halt, Lines, MAX_BYTES, Watch, excerpt, lines_of};
+use crate::check::server::{Answer, Halt, Input, Lines, MAX_BYTES, Watch, excerpt, lines_of};
 use crate::sys::net::http::{Client, Endpoint, Request, Response};
 
 const EVENT_STREAM: &str = "text/event-stream";
@@ -20,20 +19,13 @@ pub trait Transport {
 
 /// One message a line.
 pub struct Stdio {
-    pub stdin: ChildStdin,
+    pub input: Input,
     pub lines: Lines,
-}
-
-impl Stdio {
-    /// Whether the server took in all that was sent.
-    pub fn was_read(&self) -> bool {
-        rustix::io::ioctl_fionread(&self.stdin) == Ok(0)
-    }
 }
 
 impl Transport for Stdio {
     fn send(&mut self, watch: Watch<'_>, message: &Value, _: Headers) -> Result<(), Halt> {
-        watch.send(&self.stdin, &message.to_string())
+        self.input.send(watch, &message.to_string())
     }
 
     fn receive(&mut self, watch: Watch<'_>) -> Result<Value, Halt> {
