@@ -13,8 +13,10 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde::{Deserialize, Serialize};
 
 use super::exit;
-use crate::model::{Error, ErrorContext, Event, Observer, Report, Result, text};
+use crate::content::Content;
+use crate::model::{Error, ErrorContext, Event, NoVerdict, Observer, Report, Result, text};
 use crate::project::Site;
+use crate::report::summary;
 use crate::report::terminal::Stream;
 use crate::store::Record;
 
@@ -25,17 +27,20 @@ pub const FLAG: &str = "as-detached";
 struct Ending {
     code: u8,
     report: Option<Report>,
+    /// The worktree's content at the end, if the run passed it.
+    passed: Option<String>,
 }
 
 impl Record for Ending {}
 
-pub struct Detached {
+pub struct Detached<'a> {
+    site: &'a Site,
     dir: PathBuf,
 }
 
-impl Detached {
-    pub fn at(site: &Site) -> Self {
-        Self { dir: site.store().local.join("detached") }
+impl<'a> Detached<'a> {
+    pub fn at(site: &'a Site) -> Self {
+        Self { site, dir: site.store().local.join("detached") }
     }
 
     /// Starts this same command again in a session of its own, and returns once that has begun or queued.
@@ -74,7 +79,14 @@ impl Detached {
 
     /// In the detached runner: leaves the result for `gate wait`.
     pub fn end(&self, code: u8, report: Option<Report>) {
-        _ = Ending { code, report }.write(&self.dir.join("ending"));
+        let is_here = |report: &Report| self.site.repo().is_ok_and(|repo| report.root.starts_with(&repo.top));
+        let passed = report.as_ref().filter(|report| report.is_green() && is_here(report));
+        let passed = passed.and_then(|report| self.content().or_else(|| report.content.clone()));
+        _ = Ending { code, report, passed }.write(&self.dir.join("ending"));
+    }
+
+    fn content(&self) -> Option<String> {
+        Some(Content::read(self.site.repo.as_ref()?, &self.site.store()).ok()?.snapshot.tree.to_string())
     }
 
     fn lock(&self) -> Result<File> {
@@ -150,7 +162,14 @@ impl Wait {
             Error::new("the detached run died, so there is no verdict")
                 .help("start it again with `gate run --detach`")
         };
-        let Ending { code, report } = Ending::read(&detached.dir.join("ending")).ok_or_else(died)?;
+        let Ending { mut code, mut report, passed } =
+            Ending::read(&detached.dir.join("ending")).ok_or_else(died)?;
+        if let Some(report) = report.as_mut().filter(|_| passed.is_some() && passed != detached.content()) {
+            let message = "the content has changed since this run ended".to_owned();
+            report.conclude(Some(NoVerdict::Error { message }), true);
+            (code, report.receipt) = (exit::TRY_AGAIN, false);
+            stream.line(summary::ending(report));
+        }
         report.filter(|_| self.json).inspect(|report| Stream::Out.json(report));
         Ok(code)
     }

@@ -11,9 +11,10 @@ use crate::lease::{Lease, Request, Settings};
 use crate::model::{Error, Event, LeaseEvent, NoVerdict, Observer, Result};
 use crate::project::Site;
 use crate::report::progress::Progress;
-use crate::report::summary::{row, time};
+use crate::report::summary::{label_width, padded, row, time};
 use crate::report::terminal::{self, DIM, GOOD, HINT, Stream, inert, paint};
 use crate::store::journal::{self, Journal};
+use crate::sys::is_in_foreground;
 use crate::sys::process::{Child, Crew, Exit, GRACE, Supervisor};
 use crate::sys::signals::{self, Signal};
 
@@ -75,11 +76,9 @@ impl Errand<'_> {
         loop {
             match self.messages.recv().ok()? {
                 Message::Signal(signal) => return Some(exit::stopped_by(signal.as_raw())),
-                Message::Lease(
-                    event @ (LeaseEvent::Held | LeaseEvent::PassedThrough | LeaseEvent::Bypassed(_)),
-                ) => return self.note(&event),
-                Message::Lease(event) if self.note(&event).is_some() => return Some(exit::TRY_AGAIN),
-                _ => {}
+                Message::Lease(event @ (LeaseEvent::Waiting(_) | LeaseEvent::Lost)) => _ = self.note(&event),
+                Message::Lease(event) => return self.note(&event),
+                Message::Ended(..) => {}
             }
         }
     }
@@ -104,7 +103,7 @@ impl Errand<'_> {
 
     fn perform(&mut self, command: Command) -> u8 {
         let program = command.get_program().display().to_string();
-        let has_terminal = crate::sys::has_terminal();
+        let has_terminal = is_in_foreground().is_some();
         let mut child = match if has_terminal {
             self.crew.spawn_in_foreground(command)
         } else {
@@ -132,7 +131,7 @@ impl Errand<'_> {
                         .unwrap_or(exit::FAIL);
                 }
                 // The terminal has sent it to the command too, which may be a shell that means to go on.
-                Ok(Message::Signal(Signal::INT | Signal::QUIT)) if has_terminal => {}
+                Ok(Message::Signal(Signal::INT | Signal::QUIT)) if is_in_foreground() == Some(true) => {}
                 Ok(Message::Signal(signal)) if stopped.is_none() => {
                     stopped = Some(exit::stopped_by(signal.as_raw()));
                     self.crew.cancel(signal);
@@ -171,20 +170,21 @@ impl Queue {
         if line.is_empty() {
             Stream::Out.line("The lease is free.");
         }
+        let pids = line.iter().map(|one| one.pid.to_string().len()).max().unwrap_or(0);
+        let worktrees = label_width(line.iter().map(|one| one.worktree.as_str()));
+        let stages = label_width(line.iter().map(|one| one.stage.as_str()));
         for (place, one) in line.iter().enumerate() {
             let (style, word) = if place == 0 {
                 (GOOD.bold(), "holding".to_owned())
             } else {
                 (HINT, format!("waiting {place}"))
             };
-            let remaining =
-                one.remaining_ms.map(|ms| format!(", needs about {}", time(ms))).unwrap_or_default();
+            let remaining = one.remaining_ms.filter(|&ms| ms >= 1000);
+            let remaining = remaining.map(|ms| format!(", needs about {}", time(ms))).unwrap_or_default();
             let times = paint(DIM, format_args!("for {}{remaining}", time(one.elapsed_ms)));
-            Stream::Out.line(row(
-                style,
-                &word,
-                format_args!("pid {}  {}  {}  {times}", one.pid, inert(&one.worktree), inert(&one.stage)),
-            ));
+            let (worktree, stage) = (padded(&one.worktree, worktrees), padded(&one.stage, stages));
+            let columns = format!("pid {:<pids$}  {worktree}  {stage}  {times}", one.pid);
+            Stream::Out.line(row(style, &word, columns));
         }
         Ok(exit::OK)
     }

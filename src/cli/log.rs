@@ -38,11 +38,15 @@ impl Args {
                     format_args!("{}{remark}", inert(&task.label)),
                 )
             };
-            let Some(log) = &task.log else {
+            let output = match &task.log {
+                Some(log) => std::fs::read(log).context(|| format!("cannot read {}", log.display()))?,
+                // All that is left of a log that could not be written.
+                None => task.output_tail.clone().into_bytes(),
+            };
+            if output.is_empty() {
                 Stream::Err.line(heading(": no output"));
                 continue;
-            };
-            let output = std::fs::read(log).context(|| format!("cannot read {}", log.display()))?;
+            }
             let mut output = output_lines(&String::from_utf8_lossy(&output)).collect::<Vec<_>>().join("\n");
             secrets.mask(&mut output);
             if tasks.len() > 1 {

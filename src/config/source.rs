@@ -73,8 +73,33 @@ impl Source {
                 Error::new(format!("unknown name `{value}`")).suggest(value, quoted)
             }
             (Some("missing field"), Some(key)) => Error::new(format!("the key `{key}` is missing")),
-            _ => Error::new(message),
+            _ => wrong_type(message).unwrap_or_else(|| Error::new(message)),
         };
         self.pointing(error.span().unwrap_or_default(), explained)
     }
+}
+
+/// Says serde's "invalid type: map, expected a sequence" in the words of TOML.
+fn wrong_type(message: &str) -> Option<Error> {
+    let (found, wanted) = message.strip_prefix("invalid ")?.split_once(": ")?.1.rsplit_once(", expected ")?;
+    let found = match found {
+        "map" => "a table",
+        "sequence" => "a list",
+        found => found,
+    };
+    let (wanted, help) = match wanted {
+        "a sequence" if found == "a table" => {
+            ("a list", Some("a table that repeats has double brackets, as in [[stage]]"))
+        }
+        "a sequence" => ("a list", None),
+        "a map" => ("a table", None),
+        "a nonzero usize" => ("a whole number above zero", None),
+        "a boolean" => ("true or false, with no quotes", None),
+        "a string" if !found.starts_with("a ") => {
+            (wanted, Some("put it in quotes; a duration needs its unit too, as in \"90s\""))
+        }
+        _ if wanted.starts_with("struct ") => ("a table", None),
+        _ => (wanted, None),
+    };
+    Some(Error { help: help.map(str::to_owned), ..Error::new(format!("expected {wanted}, found {found}")) })
 }

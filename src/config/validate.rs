@@ -20,8 +20,10 @@ impl Config {
                 Error::new("a gate has at most 1,000 stages").help("use `each` for work that repeats");
             return Err(self.at(stage, "name", error));
         }
-        if self.shell.as_ref().is_some_and(|shell| shell.first().is_none_or(String::is_empty)) {
-            let error = Error::new("`shell` names no program").help(r#"write it as ["sh", "-ec"]"#);
+        if self.shell.as_deref().is_some_and(cannot_take_a_command) {
+            let error =
+                Error::new("`shell` must list a program and the arguments that come before a command")
+                    .help(r#"write it as ["sh", "-ec"]"#);
             return Err(self.source.at(&[Key::Name("shell")], error));
         }
         let mut earlier = HashSet::new();
@@ -57,6 +59,14 @@ impl Config {
             };
             Some(("needs", error))
         })
+    }
+}
+
+fn cannot_take_a_command(shell: &[String]) -> bool {
+    match shell {
+        [] => true,
+        [alone] => ["", "bash", "dash", "sh", "zsh"].contains(&alone.as_str()) || alone.contains(" -"),
+        [program, ..] => program.is_empty(),
     }
 }
 

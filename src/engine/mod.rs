@@ -3,9 +3,12 @@
 mod cache;
 mod conclude;
 mod dry_run;
+mod finish;
 mod fresh;
 mod run;
+mod running;
 mod session;
+mod start;
 mod tasks;
 mod worker;
 

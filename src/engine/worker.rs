@@ -48,11 +48,14 @@ fn run(task: &Task<'_>, script: &str) -> Result<(), Box<Outcome>> {
         )
     })?;
     let missing = (exit == Exit::Code(NOT_FOUND)).then(|| missing_program(&task.log.tail(1000))).flatten();
+    // Any of its lines may have failed, not only the one that it is known by.
+    let what =
+        format!("{}`{}`", if script.trim().contains('\n') { "the script " } else { "" }, title(script));
     let mut failure = match (exit, missing) {
         (Exit::Code(0), _) => return Ok(()),
         (_, Some(name)) => failed("program_not_found", format!("the program `{name}` was not found")),
-        (Exit::WantsTerminal, _) => failed("wants_terminal", format!("`{}` {exit}", title(script))),
-        _ => failed("command_failed", format!("`{}` {exit}", title(script))),
+        (Exit::WantsTerminal, _) => failed("wants_terminal", format!("{what} {exit}")),
+        _ => failed("command_failed", format!("{what} {exit}")),
     };
     failure.exit_code = exit.code();
     Err(failure)

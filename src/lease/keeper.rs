@@ -44,7 +44,7 @@ impl Keeper {
         request: &Request,
         supervisor: &Arc<Supervisor>,
         notify: impl Fn(LeaseEvent) + Send + 'static,
-    ) -> io::Result<(Arc<Mutex<Self>>, Sender<()>, LeaseEvent)> {
+    ) -> io::Result<(Arc<Mutex<Self>>, LeaseEvent)> {
         let beat =
             (note.stale / BEATS).min(if request.chatty { Duration::from_secs(1) } else { Duration::MAX });
         let ticket = enter(&queue, &mut note, supervisor)?;
@@ -62,12 +62,12 @@ impl Keeper {
         };
         let standing = keeper.advance(Duration::ZERO).unwrap_or_else(|error| keeper.go_without(&error));
         let keeper = Arc::new(Mutex::new(keeper));
-        let (kept, continued) = (Arc::clone(&keeper), wake.clone());
+        let kept = Arc::clone(&keeper);
         std::thread::spawn(move || {
-            let _on_continue = signals::subscribe(move |_| _ = continued.send(()));
+            let _on_continue = signals::subscribe(move |_| _ = wake.send(()));
             Self::keep(&kept, &wakes, beat, notify);
         });
-        Ok((keeper, wake, standing))
+        Ok((keeper, standing))
     }
 
     fn keep(keeper: &Mutex<Self>, wakes: &Receiver<()>, beat: Duration, notify: impl Fn(LeaseEvent)) {
@@ -179,14 +179,16 @@ impl Keeper {
     }
 
     pub fn set_stage(&mut self, stage: &str) {
-        self.note.set_stage(stage);
-        _ = self.ticket.set_note(&self.note);
+        if self.note.set_stage(stage) {
+            _ = self.ticket.set_note(&self.note);
+        }
     }
 
     pub fn leave(&mut self) {
         self.standing = Standing::Gone;
         self.ticket.tear_up();
         self.supervisor.unguard();
+        _ = self.wake.send(());
     }
 }
 

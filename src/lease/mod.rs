@@ -9,13 +9,12 @@ mod queue;
 mod ticket;
 
 use std::path::PathBuf;
-use std::sync::mpsc::Sender;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use keeper::Keeper;
 use queue::Queue;
-use ticket::Note;
+use ticket::{Note, Ticket};
 
 use crate::config::Span;
 use crate::model::{Contender, Error, ErrorContext, LeaseEvent, Result};
@@ -59,6 +58,12 @@ impl Settings {
         Ok(tickets.iter().map(|ticket| ticket.note().contender()).collect())
     }
 
+    /// The ticket of the run whose stage started this process.
+    fn host(&self) -> Option<Ticket> {
+        let line = Queue::new(self).live().ok()?;
+        line.into_iter().find(|ticket| ticket.note().started_this_process(&self.outer_runs))
+    }
+
     /// Fails if runs would go without the lease.
     pub fn check(&self) -> Result<()> {
         Queue::new(self).check().context(|| format!("cannot use the lease directory {}", self.dir.display()))
@@ -77,7 +82,14 @@ pub struct Request {
 }
 
 /// A place in the queue, at its head or not. Dropping it gives that up.
-pub struct Lease(Option<(Arc<Mutex<Keeper>>, Sender<()>)>);
+pub struct Lease(Arc<Mutex<Place>>);
+
+enum Place {
+    None,
+    /// Inside a stage of the holder.
+    Guest,
+    Own(Arc<Mutex<Keeper>>),
+}
 
 impl Lease {
     /// Joins the queue. Returns how things stand; what happens later goes to `notify`.
@@ -85,27 +97,40 @@ impl Lease {
         settings: &Settings,
         request: Request,
         supervisor: &Arc<Supervisor>,
-        notify: impl Fn(LeaseEvent) + Send + 'static,
+        notify: impl Fn(LeaseEvent) + Clone + Send + 'static,
     ) -> (Self, LeaseEvent) {
+        let at = |place| Self(Arc::new(Mutex::new(place)));
         if settings.skip {
-            return (Self(None), LeaseEvent::Bypassed("SKIP_GATE_LEASE is set".to_owned()));
+            return (at(Place::None), LeaseEvent::Bypassed("SKIP_GATE_LEASE is set".to_owned()));
         }
-        let queue = Queue::new(settings);
-        if queue.live().is_ok_and(|line| {
-            line.iter().any(|ticket| ticket.note().started_this_process(&settings.outer_runs))
-        }) {
-            return (Self(None), LeaseEvent::PassedThrough);
+        let mut host = settings.host();
+        if host.is_none() {
+            let (place, standing) = Place::take(settings, &request, supervisor, notify);
+            return (at(place), standing);
         }
-        let note = Note::new(&request, &supervisor.family, settings.stale);
-        match Keeper::start(queue.clone(), note, &request, supervisor, notify) {
-            Ok((keeper, wake, standing)) => (Self(Some((keeper, wake))), standing),
-            Err(error) => (Self(None), queue.unusable(&error)),
-        }
+        let lease = at(Place::Guest);
+        let (place, settings, supervisor) = (Arc::clone(&lease.0), settings.clone(), Arc::clone(supervisor));
+        // A guest that outlives its host, as a detached one may, must queue like any other.
+        std::thread::spawn(move || {
+            while let Some(ticket) = host {
+                ticket.claim.wait();
+                // A host that lost its place has a new ticket by the time that its stages go on.
+                host = settings.host();
+            }
+            let mut place = lock(&place);
+            if matches!(*place, Place::Guest) {
+                supervisor.evict();
+                let standing;
+                (*place, standing) = Place::take(&settings, &request, &supervisor, notify.clone());
+                notify(standing);
+            }
+        });
+        (lease, LeaseEvent::PassedThrough)
     }
 
     /// Tells waiters what the holder is doing.
     pub fn set_stage(&self, stage: &str) {
-        if let Some((keeper, _)) = &self.0 {
+        if let Place::Own(keeper) = &*lock(&self.0) {
             lock(keeper).set_stage(stage);
         }
     }
@@ -113,9 +138,26 @@ impl Lease {
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        if let Some((keeper, wake)) = &self.0 {
-            lock(keeper).leave();
-            _ = wake.send(());
+        if let Place::Own(keeper) = std::mem::replace(&mut *lock(&self.0), Place::None) {
+            lock(&keeper).leave();
+        }
+    }
+}
+
+impl Place {
+    fn take(
+        settings: &Settings,
+        request: &Request,
+        supervisor: &Arc<Supervisor>,
+        notify: impl Fn(LeaseEvent) + Send + 'static,
+    ) -> (Self, LeaseEvent) {
+        let (queue, note) = (Queue::new(settings), Note::new(request, &supervisor.family, settings.stale));
+        match Keeper::start(queue.clone(), note, request, supervisor, notify) {
+            Ok((keeper, standing)) => (Self::Own(keeper), standing),
+            Err(error) => {
+                supervisor.run_under(None);
+                (Self::None, queue.unusable(&error))
+            }
         }
     }
 }

@@ -66,8 +66,9 @@ impl Note {
         }
     }
 
-    pub fn set_stage(&mut self, stage: &str) {
-        self.stage = short(stage);
+    /// Returns whether that is news.
+    pub fn set_stage(&mut self, stage: &str) -> bool {
+        std::mem::replace(&mut self.stage, short(stage)) != self.stage
     }
 
     pub fn begin(&mut self, holding: bool) {

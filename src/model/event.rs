@@ -23,7 +23,7 @@ pub enum Event<'a> {
     Started(usize),
     /// Whole lines of output, sent only if the observer [wants them](Observer::wants_output).
     Output(usize, &'a str),
-    /// A running task's time and latest line, sent only if the observer [is live](Observer::is_live).
+    /// A running task's time and latest output: every few seconds, or often if the observer [is live](Observer::is_live).
     Progress(usize, Duration, &'a str),
     Finished(usize, &'a TaskReport),
     Notice(&'a str),

@@ -2,6 +2,7 @@
 
 pub mod formats;
 pub mod github;
+mod live;
 pub mod progress;
 pub mod summary;
 pub mod terminal;

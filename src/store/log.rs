@@ -63,7 +63,7 @@ impl Log {
         }
     }
 
-    /// Completes the file, and returns its path if there is one.
+    /// Completes the file, and returns its path unless it is empty or could not be written.
     pub fn close(&self) -> Option<PathBuf> {
         let log = &mut *lock(&self.0);
         let mut file = log.file.replace(Err(io::ErrorKind::Other.into()))?.ok()?;
@@ -73,7 +73,7 @@ impl Log {
             _ = write!(file, "\n[gate left out {} bytes here]\n", unwritten - kept as u64);
         }
         let tail = log.tail.make_contiguous();
-        _ = file.write_all(&tail[tail.len() - kept..]);
+        file.write_all(&tail[tail.len() - kept..]).ok()?;
         Some(log.path.clone())
     }
 }
@@ -83,8 +83,10 @@ impl Inner {
         let room = usize::try_from(HEAD_BYTES.saturating_sub(self.total)).unwrap_or(usize::MAX);
         let path = &self.path;
         let create = || path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| File::create(path));
-        if let Ok(file) = self.file.get_or_insert_with(create) {
-            _ = file.write_all(&bytes[..room.min(bytes.len())]);
+        if let Ok(file) = self.file.get_or_insert_with(create)
+            && let Err(error) = file.write_all(&bytes[..room.min(bytes.len())])
+        {
+            self.file = Some(Err(error));
         }
         self.total += bytes.len() as u64;
         let newest = &bytes[bytes.len().saturating_sub(TAIL_BYTES)..];
@@ -109,5 +111,17 @@ impl Write for Log {
 
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
+    }
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::Log;
+
+    #[test]
+    fn a_log_on_a_full_disk_is_not_offered_but_its_tail_is() {
+        let log = Log::new("/dev/full".into(), None);
+        log.say("the cause");
+        assert_eq!((log.tail(100).as_str(), log.close()), ("the cause\n", None));
     }
 }

@@ -43,7 +43,8 @@ pub fn platform() -> String {
     [system.sysname(), system.release(), system.machine()].map(|part| part.to_string_lossy()).join(" ")
 }
 
-/// Whether this process has a controlling terminal, whatever its streams are.
-pub fn has_terminal() -> bool {
-    std::fs::File::open("/dev/tty").is_ok()
+/// Whether this process is its terminal's foreground job. `None` if it has no terminal, whatever its streams are.
+pub fn is_in_foreground() -> Option<bool> {
+    let terminal = std::fs::File::open("/dev/tty").ok()?;
+    Some(rustix::termios::tcgetpgrp(terminal) == Ok(rustix::process::getpgrp()))
 }

@@ -1,6 +1,7 @@
 //! The signals that this process receives, passed on to whoever is listening.
 
-use std::sync::{Mutex, Once};
+use std::sync::{Mutex, Once, OnceLock};
+use std::time::{Duration, Instant};
 
 pub use rustix::process::Signal;
 use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP};
@@ -19,6 +20,8 @@ struct Listeners {
 }
 
 static LISTENERS: Mutex<Listeners> = Mutex::new(Listeners { next_id: 0, all: Vec::new(), ending: None });
+
+static BEFORE_SUSPENDING: OnceLock<fn()> = OnceLock::new();
 
 /// Stops listening when dropped.
 pub struct Subscription(u64);
@@ -49,9 +52,22 @@ pub fn ending() -> Option<Signal> {
     lock(&LISTENERS).ending
 }
 
+/// Has `tidy` called just before Ctrl-Z hands the terminal back to the shell.
+pub fn before_suspending(tidy: fn()) {
+    _ = BEFORE_SUSPENDING.set(tidy);
+}
+
 fn install() {
+    /// A wrapper such as `npm run` passes on the Ctrl-C that the terminal has already sent here.
+    const ONE_KEYSTROKE: Duration = Duration::from_millis(200);
+    let mut last: Option<Instant> = None;
     // If a handler cannot be set, the signal ends this process and the watchdog ends the stages.
-    _ = ctrlc::set_handler(|| deliver(SIGINT));
+    _ = ctrlc::set_handler(move || {
+        if last.is_none_or(|last| last.elapsed() > ONE_KEYSTROKE || super::is_in_foreground() != Some(true)) {
+            last = Some(Instant::now());
+            deliver(SIGINT);
+        }
+    });
     let wanted = [SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGCONT];
     if let Ok(mut signals) =
         Signals::new(wanted.into_iter().filter(|&signal| signal != SIGHUP || !is_ignored(signal)))
@@ -63,7 +79,8 @@ fn install() {
 fn deliver(number: i32) {
     if number == SIGTSTP {
         return Supervisor::all_paused_during(|| {
-            _ = signal_hook::low_level::emulate_default_handler(SIGTSTP)
+            BEFORE_SUSPENDING.get().inspect(|tidy| tidy());
+            _ = signal_hook::low_level::emulate_default_handler(SIGTSTP);
         });
     }
     let Some(signal) = Signal::from_named_raw(number) else { return };

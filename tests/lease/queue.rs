@@ -1,7 +1,7 @@
 use rustix::process::Signal;
 
 use super::{await_waiters, contested, holder, waiter};
-use crate::support::{Project, is_alive, pause, stage};
+use crate::support::{Project, is_alive, pause, stage, until};
 
 #[test]
 fn the_living_start_in_arrival_order() {
@@ -27,7 +27,9 @@ fn a_waiter_says_who_holds_the_lease_and_for_how_long() {
     let other = project.worktree("other");
     let second = waiter(&other, "w");
     let who = format!("pid {} in {} (work, running for", first.pid(), project.dir.display());
-    second.await_text(&who).await_text("place 1 in the queue, about").await_text("SKIP_GATE_LEASE=1");
+    second.await_text(&who).await_text("place 1 in the queue").await_text("SKIP_GATE_LEASE=1");
+    let third = waiter(&other, "x");
+    third.await_text("place 2 in the queue, about");
     let queue = project.gate("queue --json").json();
     assert_eq!(
         (&queue["holder"]["pid"], &queue["waiters"][0]["pid"]),
@@ -130,4 +132,13 @@ fn lease_passes_a_signal_on_and_takes_the_command_with_it_when_killed() {
         project.gate("lease -- true").exits(0);
         assert!(!is_alive(&pid));
     }
+}
+
+#[test]
+fn a_holder_past_its_usual_time_gives_no_estimate() {
+    let project = contested();
+    run_once(&project);
+    let _first = holder(&project, "h");
+    until("it is overdue", || project.gate("queue --json").json()["holder"]["remaining_ms"] == 0);
+    waiter(&project, "w").await_text("past its usual time");
 }

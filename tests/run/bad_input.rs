@@ -29,6 +29,16 @@ fn a_mistake_is_shown_at_its_line_before_anything_runs() {
     refuses(&stage("a", "true", "skip = 'later'"), 8, "15 characters");
     refuses("[[stage]]\nname = 'a'", 6, "the stage does nothing");
     refuses("[[stage]\n", 5, "error");
+    refuses(&stage("a", "true", "timeout = 30"), 8, "a duration needs its unit");
+    refuses(&stage("a", "true", "cache = 'yes'"), 8, "expected true or false");
+}
+
+#[test]
+fn habits_from_other_tools_are_explained() {
+    Project::new("[stage]\nname = 'a'").gate("run").exits(2).says("[[stage]]");
+    for (line, help) in [("shell = 'bash'", "-ec"), ("shell = 'sh -c'", "-ec"), ("jobs = 0", "above zero")] {
+        Project::new(&[line, "\n", &stage("a", "true", "")].concat()).gate("run").exits(2).says(help);
+    }
 }
 
 #[test]

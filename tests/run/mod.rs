@@ -6,3 +6,4 @@ mod each;
 mod output;
 mod processes;
 mod stages;
+mod terminal;

@@ -67,3 +67,17 @@ fn a_terminal_gets_a_live_view_with_the_latest_line() {
         .says("compiling2")
         .says("PASS");
 }
+
+#[test]
+fn a_pipe_hears_of_a_task_that_takes_long() {
+    let project = Project::new(&stage("build", &format!("echo linking; {}", pause("seen")), ""));
+    let gate = project.start("run");
+    gate.await_text("running build").await_text("s  linking\n");
+    project.release("seen");
+    gate.finish().exits(0).never_says("\x1b");
+}
+
+#[test]
+fn a_failure_in_mid_script_is_not_blamed_on_its_first_line() {
+    Project::new(&stage("a", "true\nfalse", "")).gate("run").exits(1).says("the script `true…` exited");
+}

@@ -112,3 +112,18 @@ fn a_prompt_on_the_terminal_fails_the_task() {
     let project = Project::new(&stage("a", "read -r answer < /dev/tty", ""));
     project.on_terminal("gate run").exits(1).says("tried to prompt on the terminal");
 }
+
+#[test]
+fn a_process_in_a_group_of_its_own_ends_with_its_task() {
+    // Job control gives it a group, as `timeout` and some test runners do for their children.
+    let stray = "set -m; sleep 300 & echo $! > $OUT/pid";
+    let check = stage("b", "! ps -o state= -p $(cat $OUT/pid) | grep -v Z", "");
+    Project::new(&[stage("a", stray, ""), check].concat()).gate("run").exits(0);
+
+    let project = Project::new(&stage("a", &format!("exec &> /dev/null; {stray}; wait"), ""));
+    let gate = project.start("run");
+    let pid = project.await_out("pid");
+    gate.signal(Signal::TERM);
+    gate.finish().exits(143).never_says("Ctrl-C");
+    assert!(!is_alive(&pid));
+}

@@ -10,6 +10,7 @@ use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, test_kill_process_grou
 use super::family::{Target, covers, send};
 use super::pipes::Pipes;
 use super::{Crew, GRACE, table};
+use crate::sys::lock;
 
 /// How often to ask after a command whose pipe says nothing, since others may hold the pipe open.
 const LOOK: Duration = Duration::from_millis(50);
@@ -101,12 +102,6 @@ impl Child {
         self.end(grace, &mut Pipes::default())
     }
 
-    /// Gives up the group without signalling it, once the command has ended.
-    pub fn release(mut self) {
-        self.reap();
-        self.gone = true;
-    }
-
     /// Ends what the command, which has ended, left running.
     pub fn wind_up(mut self) {
         self.clear_up(&mut Pipes::default());
@@ -143,6 +138,9 @@ impl Child {
             _ => self.clear_up(&mut pipes),
         }
         pipes.copy(Duration::ZERO);
+        if !pipes.have_ended() {
+            lock(&self.crew.supervisor.state).may_have_strays = true;
+        }
         pipes.abandon();
         exit
     }

@@ -67,7 +67,8 @@ impl Crew {
     }
 
     fn stop(&self, level: u8, signal: Signal) {
-        let state = lock(&self.supervisor.state);
+        let mut state = lock(&self.supervisor.state);
+        state.may_have_strays = true;
         self.stopped.fetch_max(level, Ordering::SeqCst);
         for member in
             state.members.iter().filter(|m| m.crew == self.id() && (level == ABANDONED || !m.shielded))

@@ -46,6 +46,16 @@ impl Family {
         reached
     }
 
+    /// Sends every member TERM, and KILL after `grace`.
+    pub(super) fn end(&self, grace: Duration) {
+        let began = Instant::now();
+        self.signal(&[], Signal::TERM);
+        while began.elapsed() < grace && self.signal(&[], Signal::CONT) {
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        self.kill(&[]);
+    }
+
     /// Kills `known` and every other member, and waits until they are gone.
     pub fn kill(&self, known: &[Target]) {
         /// A process stuck in the kernel runs no more of its own code, and must not block the queue.

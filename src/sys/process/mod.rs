@@ -17,7 +17,6 @@ use std::time::Duration;
 pub use child::{Child, Exit};
 pub use crew::{Captured, Crew};
 pub use family::{Family, RUNS_VARIABLE};
-pub use pipes::discard;
 pub use shell::Shell;
 pub use supervisor::Supervisor;
 

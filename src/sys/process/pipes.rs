@@ -86,7 +86,7 @@ pub(super) fn wait_readable(files: &[BorrowedFd<'_>], timeout: Option<Duration>)
 }
 
 /// Gives a pipe that a daemon still holds a reader that outlives the run, sparing the daemon SIGPIPE.
-pub fn discard(pipe: impl Into<Stdio>) {
+fn discard(pipe: PipeReader) {
     let mut cat = Command::new("/bin/sh");
     cat.args(["-c", "exec cat"]).env_remove(super::RUNS_VARIABLE).current_dir("/").process_group(0);
     _ = cat.stdin(pipe).stdout(Stdio::null()).stderr(Stdio::null()).spawn();

@@ -26,6 +26,10 @@ pub(super) struct State {
     pub watchdog: Option<Watchdog>,
     /// The claim that lets the run's commands go on, once it has reached the head of the queue.
     lease: Option<Arc<Claim>>,
+    /// The lease that this run was sharing is over, and it has none of its own yet.
+    evicted: bool,
+    /// A command was stopped, or left its output open, so something may live on outside its group.
+    pub may_have_strays: bool,
     suspended: bool,
     last_beat: Option<Instant>,
     paused_since: Option<Instant>,
@@ -107,8 +111,27 @@ impl Supervisor {
     pub fn run_under(&self, lease: Option<Arc<Claim>>) {
         // A revoked lease is noted first, so that what the watchdog stopped is continued.
         let mut state = self.settled();
-        (state.lease, state.last_beat) = (lease, Some(Instant::now()));
+        (state.lease, state.evicted, state.last_beat) = (lease, false, Some(Instant::now()));
         self.settle(&mut state);
+    }
+
+    /// Pauses the run until the next [`Self::run_under`].
+    pub fn evict(&self) {
+        let mut state = lock(&self.state);
+        state.evicted = true;
+        self.settle(&mut state);
+    }
+
+    /// Ends what commands left in groups of their own, as `timeout` makes. Call it when none is running.
+    /// It looks only where there is a sign of any, since that means reading every process.
+    pub fn end_strays(&self) {
+        const GRACE: Duration = Duration::from_secs(1);
+        let mut state = lock(&self.state);
+        if std::mem::take(&mut state.may_have_strays) {
+            let grace = if state.is_paused() { Duration::ZERO } else { GRACE };
+            drop(state);
+            self.family.end(grace);
+        }
     }
 
     pub(in crate::sys) fn all_paused_during(stop: impl FnOnce()) {
@@ -138,7 +161,8 @@ impl Supervisor {
 
     /// Pauses or continues the processes, whichever the lease and Ctrl-Z now call for.
     pub(super) fn settle(&self, state: &mut State) {
-        let pause = state.suspended || state.lease.as_ref().is_some_and(|lease| lease.is_revoked());
+        let pause =
+            state.suspended || state.evicted || state.lease.as_ref().is_some_and(|lease| lease.is_revoked());
         if pause == state.is_paused() {
             return;
         }
