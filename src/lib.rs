@@ -7,6 +7,8 @@ mod config;
 mod content;
 mod engine;
 mod formats;
+#[cfg(test)]
+mod fuzz;
 mod git;
 mod hook;
 mod init;

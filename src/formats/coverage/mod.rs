@@ -11,7 +11,7 @@ mod lcov;
 mod line_set;
 mod llvm;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 mod text;
 mod xml;
 

@@ -31,6 +31,8 @@ const LLVM: &str = r#"{"data": [{"files": [{"filename": "a.rs", "branches": [[2,
 [5, 2, 0, false, false, false], [7, 1, 0, true, true, false], [9, 2, 0, false, false, false]],
 "summary": {"lines": {"count": 8, "covered": 3}, "functions": {"count": 2, "covered": 1}}}]}], "type": "x"}"#;
 
+pub const REPORTS: [&str; 8] = [LCOV, GO, COBERTURA, JACOCO, ISTANBUL, SUMMARY, PYTHON, LLVM];
+
 /// Each with its file, its lines, branches, functions and statements, and the lines that never ran.
 const SAMPLES: [(&str, &str); 8] = [
     (LCOV, "a.c 2/5 1/2 1/2 0/0 [3-4 6]"),
@@ -135,24 +137,6 @@ fn a_report_that_is_cut_short_gives_no_numbers() {
         for end in 0..report.trim_end().len() {
             let read = Report::read(&report.as_bytes()[..end]);
             assert!(!read.is_ok_and(|report| report.has_lines()), "{:?} was read", &report[..end]);
-        }
-    }
-}
-
-#[test]
-fn a_damaged_report_never_covers_more_than_it_has() {
-    let mut random = fastrand::Rng::with_seed(2);
-    for (report, _) in SAMPLES.into_iter().cycle().take(4000) {
-        let (mut bytes, at) = (report.as_bytes().to_vec(), random.usize(..report.len()));
-        let damage = random.choice(["", "0", "4294967295", "-1", ",", "\n", "\"", "é"]).unwrap();
-        bytes.splice(at..=at, damage.bytes());
-        for records in
-            Report::read(bytes.as_slice()).into_iter().flat_map(|report| report.files.into_values())
-        {
-            let coverage = records.finish();
-            assert!(
-                Measure::ALL.map(|measure| coverage.tally(measure)).iter().all(|it| it.covered <= it.total)
-            );
         }
     }
 }
