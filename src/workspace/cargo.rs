@@ -88,7 +88,8 @@ fn path(dependency: &Value, dir: &Path) -> Option<PathBuf> {
     Some(dir.join(dependency.get("path")?.as_str()?))
 }
 
-fn crate_name<'a>(key: &'a str, dependency: &'a Value) -> &'a str {
+/// The crate that the dependency under `key` is, which may have been renamed.
+pub fn crate_name<'a>(key: &'a str, dependency: &'a Value) -> &'a str {
     dependency.get("package").and_then(Value::as_str).unwrap_or(key)
 }
 

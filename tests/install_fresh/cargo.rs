@@ -27,11 +27,24 @@ fn a_cargo_lockfile_goes_stale_and_is_repaired() {
     fails_until_repaired(&project, "lockfile-stale Cargo.lock");
 
     edit(&project, "b/Cargo.toml", "[dependencies]", "[dependencies]\nitoa = '99'");
-    fails(&project, "install-missing Cargo.lock").says("itoa");
+    fails(&project, "lockfile-stale b/Cargo.toml:6").says("itoa `99`");
     edit(&project, "b/Cargo.toml", "'99'", "");
     fails(&project, "lockfile-unreadable b/Cargo.toml:6");
     project.sh("git checkout -q .");
     fails(project.write("Cargo.lock", "version = 4\n<<<<<<< HEAD\n"), "lockfile-unreadable Cargo.lock:2");
+}
+
+#[test]
+fn a_machine_that_has_fetched_nothing_gets_the_same_answer() {
+    let project = project();
+    let project = project.env("CARGO_HOME", project.sandbox.join("cargo").display().to_string());
+    workspace(&project, "../upstream");
+    project.sh("cd ../upstream; git init -q; git add .; git commit -qm Start");
+    let source = format!("file://{}", project.sh("cd ../upstream; pwd"));
+    let manifest = format!("[package]\nname = 'c'\nedition = '2021'\n[dependencies]\na.git = '{source}'\n");
+    project.write("Cargo.toml", manifest).write("src/lib.rs", "").sh("cargo fetch; rm -rf $CARGO_HOME");
+    fails(&project.env("CARGO_NET_OFFLINE", "true"), "install-missing Cargo.lock");
+    is_fresh(&project);
 }
 
 #[test]

@@ -59,3 +59,24 @@ fn a_go_workspace_provides_its_modules() {
     fails(&project, "lockfile-stale app/main.go:3");
     is_fresh(project.write("go.work", "go 1.22\n\nuse (\n\t./app // the program\n\t\"./lib\"\n)\n"));
 }
+
+#[test]
+fn a_machine_that_has_downloaded_nothing_gets_the_same_answer() {
+    let project = modules();
+    let beside = |name| project.sandbox.join(name).display().to_string();
+    let project = (project.env("GOPROXY", format!("file://{}", beside("proxy"))))
+        .env("GOMODCACHE", beside("modules"))
+        .env("GOFLAGS", "-modcacherw")
+        .env("GOSUMDB", "off");
+    project.sh(&format!(
+        r#"to={}/example.com/lib/@v; mkdir -p $to; cp lib/go.mod $to/v0.0.0.mod
+        echo '{{"Version": "v0.0.0"}}' >$to/v0.0.0.info
+        git archive --format=zip --prefix=example.com/lib@v0.0.0/ -o $to/v0.0.0.zip HEAD:lib"#,
+        beside("proxy")
+    ));
+    edit(&project, "app/go.mod", "replace example.com/lib => ../lib", "");
+    project.sh("cd app; go mod tidy; rm -rf $GOMODCACHE");
+    fails(&project.env("GOPROXY", "off"), "install-missing app/");
+    fails(&project.env("GOPROXY", format!("file://{}", beside("empty"))), "install-missing app/");
+    is_fresh(&project);
+}

@@ -164,7 +164,7 @@ fn cargo_ranges(dir: &Path, is_shared: IsShared<'_>) -> Read<Vec<Declared>> {
     let mut all = Vec::new();
     for (keys, section) in inherited.chain(manifest.sections()) {
         for (key, dependency) in section {
-            let name = dependency.get("package").and_then(toml::Value::as_str).unwrap_or(key);
+            let name = cargo::crate_name(key, dependency);
             let range = dependency.get("version").unwrap_or(dependency).as_str();
             if let Some(range) = range.filter(|_| is_shared(name)) {
                 let (file, line) = (manifest.file.clone(), manifest.line(&[&keys[..], &[key]].concat()));

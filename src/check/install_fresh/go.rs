@@ -49,7 +49,12 @@ pub fn check(survey: &mut Survey<'_>) -> Checked {
     let fields = "-json=ImportPath,Dir,Module,Error";
     let arguments = ["list", mode, "-buildvcs=false", "-e", "-deps", "-test", fields, "./..."];
     let offline = [("GOPROXY", "off"), ("GONOPROXY", "none"), ("GOWORK", &workspace)];
-    match survey.ask(&arguments, &offline) {
+    let mut answer = survey.ask(&arguments, &offline);
+    // A new machine lacks the modules, whose imports count too. The build would download them next.
+    if answer.as_ref().is_some_and(lacks_downloads) {
+        answer = survey.ask(&arguments, &[("GOWORK", &workspace)]);
+    }
+    match answer {
         Some(answer) if answer.succeeded => check_imports(survey, &answer.stdout)?,
         Some(answer) if answer.stderr.contains("inconsistent vendoring") => {
             survey.report_with(
@@ -119,7 +124,7 @@ fn check_imports(survey: &mut Survey<'_>, listing: &str) -> Checked {
             survey.report(
                 Rule::Missing,
                 place,
-                format!("the module of {} is not downloaded", package.import_path),
+                format!("the module of {} cannot be downloaded: {cause}", package.import_path),
             );
         } else {
             survey.report(Rule::Unlocked, place, cause.to_owned());
@@ -128,8 +133,17 @@ fn check_imports(survey: &mut Survey<'_>, listing: &str) -> Checked {
     Ok(())
 }
 
+fn lacks_downloads(answer: &Answer) -> bool {
+    let mut lines = answer.stdout.lines().chain(answer.stderr.lines());
+    lines.any(|line| {
+        line.contains("GOPROXY=off") && is_not_downloaded(line) || line.contains("toolchain not available")
+    })
+}
+
+/// Whether go was not allowed, or not able, to download something.
 fn is_not_downloaded(cause: &str) -> bool {
-    cause.contains("GOPROXY=off") && !cause.contains("cannot find module providing")
+    ["GOPROXY=off", "://", "unrecognized import path"].iter().any(|words| cause.contains(words))
+        && !cause.contains("cannot find module providing")
 }
 
 fn explain(survey: &mut Survey<'_>, answer: &Answer) -> Checked {
@@ -142,7 +156,7 @@ fn explain(survey: &mut Survey<'_>, answer: &Answer) -> Checked {
     } else if says("updates to go.mod needed") || says("missing go.sum entry") || says("checksum mismatch") {
         survey.relay(Rule::Unlocked, "go.mod or go.sum is out of date", answer);
     } else if is_not_downloaded(&answer.stderr) {
-        survey.relay(Rule::Missing, "a module is not downloaded", answer);
+        survey.relay(Rule::Missing, "a module cannot be downloaded", answer);
     } else {
         survey.relay(Rule::Unchecked, "go cannot check go.mod", answer);
     }
