@@ -46,3 +46,11 @@ fn changed_lines_that_cannot_be_judged_fail() {
     judge(&project, "SF:a.js\nLF:11\nLH:11\nend_of_record\n").exits(1).says("only totals");
     judge(&project, &lcov("unknown/a.js", "+")).exits(1).says("may or may not be this file");
 }
+
+#[test]
+fn a_new_file_that_no_test_loads_is_no_plain_pass() {
+    let project = branch(100);
+    project.write("src/b.js", "b").write("src/new/c.js", "c").write("tool.config.js", "d");
+    let ran = judge(&project, &lcov("src/b.js", "+")).exits(0).says("REVIEW_REQUIRED");
+    assert_eq!(ran.findings(), ["coverage-changed-lines src/new/c.js"]);
+}

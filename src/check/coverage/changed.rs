@@ -1,6 +1,7 @@
 //! The floor on the lines changed since the base.
 
 use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
 
 use super::{File, table};
 use crate::check::Task;
@@ -8,7 +9,7 @@ use crate::check::changes::roles;
 use crate::config::checks::coverage::Percent;
 use crate::formats::coverage::{LineSet, Measure, Tally};
 use crate::git::diff::Changes;
-use crate::model::{Finding, Matcher, text};
+use crate::model::{Finding, Matcher};
 
 const RULE: &str = "coverage-changed-lines";
 
@@ -16,7 +17,8 @@ pub struct Changed {
     /// Of the changed lines that the reports measure.
     pub tally: Tally,
     pub findings: Vec<Finding>,
-    pub note: Option<String>,
+    /// Changed files that the reports leave out, though they have others of the language.
+    pub unreported: Vec<PathBuf>,
 }
 
 pub fn judge(
@@ -59,9 +61,7 @@ pub fn judge(
                         "have the coverage tool write paths from the stage's directory, or `exclude` one",
                     ),
                 ),
-                None if languages.contains(&path.extension()) => {
-                    unreported.push(path.to_string_lossy().into_owned());
-                }
+                None if languages.contains(&path.extension()) => unreported.push(path),
                 None => {}
             },
         }
@@ -71,10 +71,23 @@ pub fn judge(
         let in_all = format!("changed lines {} in all, below the floor of {floor}", table::share(tally));
         findings.extend(gaps.into_iter().map(|(file, missed)| {
             let message = format!("{in_all}; not covered here: {}", table::ranges(&missed));
-            Finding::error(RULE, message).file(&file.name).line(missed.first().map(|line| line as usize))
+            let line = missed.first().map(|line| line as usize);
+            Finding::error(RULE, message).file(&file.name).line(line).remedy("test those lines")
         }));
     }
-    let note = (!unreported.is_empty())
-        .then(|| format!("changed, but not in the report: {}", text::some_of(&unreported)));
-    Changed { tally, findings, note }
+    Changed { tally, findings, unreported }
+}
+
+/// Many tools leave out a file that no test loads, which looks the same as one with no code to run.
+/// Only those in a part of the project that the reports measure are in doubt, and not, say, its settings.
+pub fn doubts(unreported: &[PathBuf], task: &Task<'_>, files: &[File]) -> Vec<Finding> {
+    let part =
+        |path: &Path| Some(path.strip_prefix(task.dir).ok()?.parent()?.iter().next().map(PathBuf::from));
+    let measured: HashSet<_> = files.iter().map(|file| part(&file.path)).collect();
+    let doubt = |path| {
+        Finding::warning(RULE, "this file changed, but is not in the coverage report")
+            .file(path)
+            .remedy("test it, or list it in `exclude` if it has no code to run")
+    };
+    unreported.iter().filter(|path| measured.contains(&part(path))).map(doubt).collect()
 }

@@ -32,7 +32,11 @@ impl Shortfall<'_> {
             )
         };
         let message = self.missed.iter().map(describe).collect::<Vec<_>>().join("; ");
-        Finding::error("coverage-floor", message).file(&self.file.name)
+        let remedy = match self.gaps() {
+            gaps if gaps.is_empty() => "test more of the file".to_owned(),
+            gaps => format!("test these lines: {}", table::ranges(&gaps)),
+        };
+        Finding::error("coverage-floor", message).file(&self.file.name).remedy(remedy)
     }
 }
 

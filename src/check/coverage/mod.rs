@@ -74,7 +74,14 @@ impl Check for Options {
             };
             data["changed_lines"] = json!([changed.tally.covered, changed.tally.total]);
             findings.extend(changed.findings);
-            notes.extend(changed.note);
+            if self.sources.is_empty() {
+                findings.extend(changed::doubts(&changed.unreported, task, &files));
+            }
+            if !changed.unreported.is_empty() {
+                let names: Vec<_> =
+                    changed.unreported.iter().map(|path| path.display().to_string()).collect();
+                notes.push(format!("changed, but not in the report: {}", text::some_of(&names)));
+            }
         }
         Ok(Outcome { notes, data, ..Outcome::of(findings).summary(summary) })
     }
