@@ -90,3 +90,14 @@ jobs:
     let files = [(CI, caller), (".github/workflows/called.yml", called), ("upload/action.yml", action)];
     finds_the_marked_lines(RULE, "", &files);
 }
+
+#[test]
+fn a_called_workflows_own_permissions_count_for_its_caller() {
+    let caller = "on: push
+jobs:
+  build: { steps: [uses: actions/upload-artifact@BAD] }
+  call: { needs: build, uses: ./.github/workflows/called.yml }
+";
+    let called = "on: workflow_call\njobs: { a: { permissions: { contents: write }, steps: [run: a] } }";
+    finds_the_marked_lines(RULE, "", &[(CI, caller), (".github/workflows/called.yml", called)]);
+}

@@ -147,3 +147,14 @@ fn pre_commit_hooks_count_when_they_run_on_all_files() {
     let typed = [(".pre-commit-config.yaml", "repos: [hooks: [{ id: prettier, types_or: [css, ts] }]]")];
     assert_eq!(missed("prek run -a", "a.js b.ts", &typed), "a.js");
 }
+
+#[test]
+fn rewriting_is_a_check_only_if_every_change_fails_the_gate() {
+    let missed = |command| {
+        places(&guarded(RULE, &stage("format", command), &[("a.ts", ""), (".prettierrc", "{}")]), RULE)
+    };
+    assert_eq!(missed("prettier -w . && git --no-pager diff --exit-code HEAD -- ."), [""; 0]);
+    assert_eq!(missed("prettier -w . && git diff --exit-code package-lock.json"), ["a.ts"]);
+    assert_eq!(missed("prettier -w . && git diff --exit-code --cached"), ["a.ts"]);
+    assert_eq!(missed("prettier --check . --version"), ["a.ts"]);
+}

@@ -40,6 +40,10 @@ jobs:
       - run: gate run after # BAD
       - run: gate run ${{ matrix.stage }} # BAD
       - run: make live # BAD
+      - { run: 'gate run ${{ env.STAGE }}', env: { STAGE: live } } # BAD
+      - uses: some/gate@v1 # BAD
+      - { uses: some/gate@v1, with: { stages: unit } }
+      - { uses: some/gate@v1, with: { stages: 'unit, live' } } # BAD
 ";
     finds_the_marked_lines(RULE, &(stages + &stage("unit", "c")), &[(CI, workflow)]);
 }

@@ -81,8 +81,11 @@ fn the_report_says_which_guards_did_not_apply_and_which_are_off() {
 }
 
 #[test]
-fn a_stage_in_which_no_guard_applies_fails() {
-    Project::new(ALL).gate("run").exits(1).says("nothing was checked");
+fn a_stage_in_which_no_guard_applies_is_skipped_and_is_no_pass_by_itself() {
+    let ran = Project::new(ALL).gate("run --json").exits(0).says("REVIEW_REQUIRED");
+    assert_eq!(ran.task("guards")["status"], "skipped");
+    let project = Project::new(&(ALL.to_owned() + &stage("other", "true")));
+    project.gate("run").exits(0).says("PASS").says("there are no workflows");
 }
 
 #[test]

@@ -32,7 +32,8 @@ dev = ["pytest", "pytest_RerunFailures>=14"] # BAD
 [tool.pytest.ini_options]
 markers = ["flaky: known to be so"]
 addopts = "-q --reruns 3" # BAD
-[tool.other]
+[project]
+keywords = ["flaky"]
 retries = 3
 "#;
     let files = [
@@ -41,7 +42,7 @@ retries = 3
         ("requirements/dev.txt", "flaky==3.8 # BAD\nflakyish"),
         (
             "tests/test_a.py",
-            "# no @flaky here\n@pytest.mark.flaky(reruns=2) # BAD\ndef test(): get(retries=3)",
+            "# no @flaky here\n@pytest.mark.flaky(reruns=2) # BAD\ndef test(): get(retries=3)\nparam('BAD', marks=pytest.mark.flaky)\nprint('a', 'no mark.flaky')",
         ),
         (
             ".config/nextest.toml",
@@ -66,8 +67,8 @@ jobs:
           gotestsum --rerun-fails -- ./... # BAD
           npm test -- --retry 2 # BAD
           make test
-      - run: python -m pytest # BAD
-        env: { PYTEST_ADDOPTS: --reruns=1 }
+      - run: python -m pytest
+        env: { PYTEST_ADDOPTS: --reruns=1 } # BAD
       - uses: nick-fields/retry@v3
         with: { command: npm ci }
       - uses: nick-fields/retry@v3
@@ -113,4 +114,32 @@ fn an_exclusion_holds_only_while_it_excuses_something() {
         guarded(RULE, "with.no-test-retries.exclude = 'e2e'", &[("e2e/a.js", "jest.retryTimes(1)")]);
     run(&project).exits(0).says("1 excluded");
     assert_eq!(places(project.write("e2e/a.js", ""), RULE), ["gate.toml:5"]);
+}
+
+#[test]
+fn a_retry_is_found_whatever_starts_the_runner() {
+    let workflow = "on: push
+env: { FLAGS: --reruns 3 }
+jobs:
+  a:
+    steps:
+      - run: |
+          docker run image pytest --reruns 3 # BAD
+          docker run -e NEXTEST_RETRIES=2 image # BAD
+          tox -e py -- --reruns 3 # BAD
+          pytest ${{ env.FLAGS }} # BAD
+          hatch test --retries 2 # BAD
+          npx turbo run test -- --retry=2 # BAD
+          node node_modules/vitest/vitest.mjs --retry 2 # BAD
+          echo 'PYTEST_ADDOPTS=--reruns 3' >> $GITHUB_ENV # BAD
+          echo pytest --reruns 3
+          pip install pytest --retries 5
+      - { run: ./anything, env: { MOCHA_OPTIONS: --retries 3 } } # BAD
+      - { uses: a/retry@v1, with: { command: scripts/test.sh } } # BAD
+      - { uses: a/retry@v1, with: { command: npx nx test web } } # BAD
+      - { uses: a/retry@v1, with: { command: docker compose run app pytest } } # BAD
+      - { uses: a/retry@v1, with: { command: npx playwright install } }
+      - { uses: a/retry@v1, with: { command: npm install test-utils jest } }
+";
+    finds_the_marked_lines(RULE, "", &[(CI, workflow)]);
 }

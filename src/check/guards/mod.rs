@@ -23,9 +23,7 @@ use self::scope::Scope;
 use self::verdict::Verdict;
 use crate::check::{Check, Task};
 use crate::config::checks::guards::{Options, Rule};
-use crate::model::{Finding, Outcome, Result, text};
-
-const NOTHING_CHECKED: &str = "nothing-checked";
+use crate::model::{Finding, Outcome, Result, Status, text};
 
 type Guard = fn(&Scope<'_>) -> Result<Verdict>;
 
@@ -70,19 +68,20 @@ impl Check for Options {
             notes.push(format!("{:20}{:16}{detail}", rule.to_string(), status.replace('_', " ")));
             guards.push(json!({ "rule": rule, "status": status, "detail": detail }));
         }
-        if applied == 0 && findings.is_empty() {
-            let finding = Finding::error(NOTHING_CHECKED, "no guard applies here, so nothing was checked");
-            findings.push(finding.remedy("remove the stage until the project has something to guard"));
-        }
         // Several guards can fail to read the same file.
         let mut seen = HashSet::new();
         findings.retain(|finding| seen.insert((finding.place(), finding.message.clone())));
         let summary = format!("{applied} of {} applied", text::count(guards.len(), "guard"));
-        Ok(Outcome { notes, data: json!({ "guards": guards }), ..Outcome::of(findings) }.summary(summary))
+        let outcome = if applied == 0 && findings.is_empty() {
+            Outcome::new(Status::Skipped).reason("no_guard_applies")
+        } else {
+            Outcome::of(findings)
+        };
+        Ok(Outcome { notes, data: json!({ "guards": guards }), ..outcome }.summary(summary))
     }
 }
 
 fn asked_in_vain(rule: Rule, why: &str) -> Finding {
-    Finding::error(NOTHING_CHECKED, format!("`only` names `{rule}`, but {why}"))
+    Finding::error("nothing-checked", format!("`only` names `{rule}`, but {why}"))
         .remedy("remove it from `only`")
 }

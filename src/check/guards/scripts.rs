@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::ci::Ci;
 use crate::check::workflows::unreadable;
-use crate::formats::shell::{self, Start, UNKNOWN, Unreadable};
-use crate::formats::workflow::expression::{embedded, references};
+use crate::formats::shell::{self, Command, Start, UNKNOWN, Unreadable};
+use crate::formats::workflow::expression::embedded;
 use crate::formats::workflow::{Job, Leg, Lookup, RunSettings, Step, Uses, Variables, Workflow};
 use crate::formats::yaml::Node;
 use crate::model::{Finding, text};
@@ -15,8 +15,7 @@ use crate::reach::{Reach, Reached};
 /// The inputs in which the actions that repeat a command take it.
 const COMMAND_INPUTS: [&str; 2] = ["command", "run"];
 
-/// Programs that start no test or script, whatever they are given.
-const PLUMBING: &str = "[ [[ test echo printf cd export set cat cp mv rm ln ls mkdir chmod tar zip 7z curl git gh \
+const PLUMBING: &str = "[ [[ test echo printf cd export set cat cp mv rm ln ls mkdir chmod tar zip 7z curl wget git gh grep which \
     rustup strip shasum sha256sum certutil";
 
 #[derive(Default)]
@@ -75,8 +74,19 @@ fn script(step: &Step) -> Option<(&Node, Option<&str>)> {
         Some(Uses::Remote { name, .. } | Uses::Local(name)) if name.to_lowercase().contains("retry") => {
             Some((COMMAND_INPUTS.iter().find_map(|input| step.with.get(input))?, Some(name)))
         }
+        _ if is_gate_action(step) => Some((step.with.get("stages").or(step.uses.as_ref())?, None)),
         _ => Some((step.run.as_ref()?, None)),
     }
+}
+
+fn is_gate_action(step: &Step) -> bool {
+    let uses = step.uses.as_ref().map(Uses::of);
+    matches!(uses, Some(Uses::Remote { name, .. }) if name.to_lowercase().ends_with("/gate"))
+}
+
+/// Whether `command` starts no test or script, whatever it is given.
+pub fn is_plumbing(command: &Command) -> bool {
+    PLUMBING.split_whitespace().any(|program| program == command.program())
 }
 
 struct Context<'a> {
@@ -98,27 +108,29 @@ impl Context<'_> {
         reach: &mut Reach,
     ) -> Vec<Result<Vec<Reached>, Unreadable>> {
         if legs.len() > 1 {
-            let general = self.commands(reach, &filled(script, &Leg::open()), &self.start(&Leg::open()));
+            let (source, start) = self.variant(script, &Leg::open());
+            let general = self.commands(reach, &source, &start);
             if general.as_ref().is_ok_and(|all| !all.iter().flat_map(Reached::all).any(depends_on_unknowns)) {
                 return vec![general];
             }
         }
-        let variants = legs.iter().map(|leg| (filled(script, leg), self.start(leg)));
-        let mut variants: Vec<_> = variants.collect();
+        let mut variants: Vec<_> = legs.iter().map(|leg| self.variant(script, leg)).collect();
         variants.sort_by(|a, b| (&a.0, &a.1.dir).cmp(&(&b.0, &b.1.dir)));
         variants.dedup_by(|a, b| (&a.0, &a.1.dir, &a.1.env) == (&b.0, &b.1.dir, &b.1.env));
         variants.iter().map(|(source, start)| self.commands(reach, source, start)).collect()
     }
 
-    fn start(&self, leg: &Leg) -> Start {
-        let dir = self.setting(|settings| &settings.working_directory).map(|dir| filled(dir, leg));
+    /// What the step runs in one leg, and how that starts.
+    fn variant(&self, script: &Node, leg: &Leg) -> (String, Start) {
         let env = with(&with(self.env, &self.job.env, leg), &self.step.env, leg);
-        Start {
-            dir: text::normal(&self.top.join(dir.unwrap_or_default())),
-            env,
-            errexit: true,
-            ..Start::default()
-        }
+        let fill = |node: Option<&Node>| node.map(|node| filled(node, leg, &env)).unwrap_or_default();
+        let source = if is_gate_action(self.step) {
+            format!("gate run {}", fill(self.step.with.get("stages")).replace([',', '\n'], " "))
+        } else {
+            fill(Some(script))
+        };
+        let dir = text::normal(&self.top.join(fill(self.setting(|settings| &settings.working_directory))));
+        (source, Start { dir, env, errexit: true, ..Start::default() })
     }
 
     /// A script in another language is read for the lines that are plain commands.
@@ -154,28 +166,27 @@ impl Context<'_> {
 fn depends_on_unknowns(Reached { command, .. }: &Reached) -> bool {
     let dir = command.dir.to_string_lossy();
     let mut texts = command.words.iter().chain(command.env.values()).map(String::as_str).chain([&*dir]);
-    !PLUMBING.split_whitespace().any(|program| program == command.program())
-        && texts.any(|it| it.contains(UNKNOWN))
+    !is_plumbing(command) && texts.any(|it| it.contains(UNKNOWN))
 }
 
-fn with(env: &shell::Variables, more: &Variables, leg: &Leg) -> shell::Variables {
-    let mut env = Arc::clone(env);
+fn with(outer: &shell::Variables, more: &Variables, leg: &Leg) -> shell::Variables {
+    let mut env = Arc::clone(outer);
     for (name, value) in &more.entries {
-        Arc::make_mut(&mut env).insert(name.clone(), filled(value, leg));
+        Arc::make_mut(&mut env).insert(name.clone(), filled(value, leg, outer));
     }
     env
 }
 
-/// The text of `node` with the matrix's values put in. Any other expression is unknown.
-fn filled(node: &Node, leg: &Leg) -> String {
+/// The text of `node` with the values of the matrix and of `env` put in. Any other expression is unknown.
+fn filled(node: &Node, leg: &Leg, env: &shell::Variables) -> String {
     let (source, mut filled, mut done) = (node.text(), String::new(), 0);
     for (place, body) in embedded(source) {
-        let value = match &references(body)[..] {
-            [read] if read[0] == "matrix" && read.join(".") == body => leg.get(&read[1..]),
-            _ => Lookup::Unknown,
-        };
         filled += &source[done..place.start];
-        filled += if let Lookup::Known(value) = value { value.text() } else { UNKNOWN };
+        filled += match body.split('.').collect::<Vec<_>>()[..] {
+            ["env", name] if let Some(value) = env.get(name) => value,
+            ["matrix", ref path @ ..] if let Lookup::Known(value) = leg.get(path) => value.text(),
+            _ => UNKNOWN,
+        };
         done = place.end;
     }
     filled + &source[done..]

@@ -52,7 +52,10 @@ pub fn credentialed(ci: &Ci) -> Vec<(&File<Workflow>, &Job, Why<'_>)> {
             let id = &graph.jobs[at].1.id;
             pending.extend(graph.uploaders_for(at, &mut searched).map(|at| (at, Why::Artifact(id))));
             pending.extend(graph.outputs_read_by(at).map(|at| (at, Why::Outputs(id))));
-            pending.extend(graph.across_calls(at, why).into_iter().map(|at| (at, why)));
+            pending.extend(graph.called_by(at, why).into_iter().map(|at| (at, why)));
+            if let Why::Permission(_) | Why::Secret(_) = why {
+                pending.extend(graph.callers_of(at).map(|at| (at, why)));
+            }
         }
     }
     found.into_iter().map(|(at, why)| (graph.jobs[at].0, graph.jobs[at].1, why)).collect()
@@ -113,12 +116,14 @@ impl<'a> Graph<'a> {
         self.needs[at].iter().copied().filter(move |needed| self.has_outputs_among(*needed, &read))
     }
 
-    /// The jobs that share the reason `why` with `at`, in a workflow that it calls or is called from.
-    fn across_calls(&self, at: usize, why: Why<'_>) -> Vec<usize> {
-        if let Why::Secret(_) = why {
-            // A called job can have its environment's secrets with none passed to it.
-            return self.callers.get(&*self.jobs[at].0.path).cloned().unwrap_or_default();
-        }
+    /// The jobs that call the workflow of `at`, and so hand it what it holds itself, even if they
+    /// say nothing: an environment's secrets, or the repository's default permissions.
+    fn callers_of(&self, at: usize) -> impl Iterator<Item = usize> {
+        self.callers.get(&*self.jobs[at].0.path).into_iter().flatten().copied()
+    }
+
+    /// The jobs that share the reason `why` with `at`, in the workflow that it calls.
+    fn called_by(&self, at: usize, why: Why<'_>) -> Vec<usize> {
         let Some(called) = self.called.get(&at) else {
             return Vec::new();
         };
@@ -127,7 +132,10 @@ impl<'a> Graph<'a> {
         let shares = |inner: &usize| match why {
             Why::Artifact(_) => self.uploads(*inner),
             Why::Outputs(_) => self.has_outputs_among(*inner, &passed_on),
-            _ => called.content.permissions.is_none() && self.jobs[*inner].1.permissions.is_none(),
+            Why::Secret(_) => false,
+            Why::Permission(_) => {
+                called.content.permissions.is_none() && self.jobs[*inner].1.permissions.is_none()
+            }
         };
         let first = self.jobs.partition_point(|(file, _)| file.path < called.path);
         (first..first + called.content.jobs.len()).filter(shares).collect()

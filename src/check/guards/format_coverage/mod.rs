@@ -10,6 +10,7 @@ mod sweep;
 use std::path::Path;
 
 use self::sweep::{Call, Sweep, Swept};
+use super::arguments::Arguments;
 use super::files::{self, extension, name};
 use super::{Scope, Verdict};
 use crate::check::workflows::UNREADABLE;
@@ -68,14 +69,7 @@ pub fn check(scope: &Scope<'_>) -> Result<Verdict> {
 
 fn sweeps(scope: &Scope<'_>, findings: &mut Vec<Finding>) -> Result<Vec<Sweep>> {
     let commands: Vec<_> = scope.gate_commands()?.collect();
-    let fails_on_changes = |command: &&Command| {
-        let has = |word| command.arguments().iter().any(|it| it == word);
-        command.is_enforced()
-            && command.program() == "git"
-            && has("diff")
-            && (has("--exit-code") || has("--quiet"))
-    };
-    let last_comparison = commands.iter().rposition(fails_on_changes);
+    let last_comparison = commands.iter().rposition(|command| fails_on_any_change(command));
     let mut sweeps = Vec::new();
     for (at, command) in commands.iter().enumerate() {
         let (earlier, later) = (&commands[..at], &commands[at + 1..]);
@@ -88,8 +82,20 @@ fn sweeps(scope: &Scope<'_>, findings: &mut Vec<Finding>) -> Result<Vec<Sweep>> 
     Ok(sweeps)
 }
 
+/// Not a comparison of the index, of two commits, or of some paths alone.
+fn fails_on_any_change(command: &Command) -> bool {
+    let mut arguments = Arguments::new(command.arguments(), "-C -c");
+    command.is_enforced()
+        && command.program() == "git"
+        && arguments.subcommand(&["diff"]).is_some()
+        && arguments.has("--exit-code --quiet")
+        && !arguments.has("--cached --staged")
+        && arguments.operands.iter().all(|operand| matches!(*operand, "HEAD" | "."))
+}
+
 fn swept(call: &Call<'_>) -> Swept {
     match call.command.program() {
+        _ if call.arguments("").has("--version --help") => Ok(Vec::new()),
         // These say what is wrong on stdout, so what counts is what the script does with that.
         "gofmt" | "gofumpt" | "goimports" => go::gofmt(call),
         _ if !call.command.is_enforced() => Ok(Vec::new()),

@@ -1,5 +1,6 @@
 //! Retries on a test runner's command line and in its variables.
 
+use super::super::scripts::is_plumbing;
 use crate::formats::shell::Command;
 
 /// Each runner, and the flags that make it retry.
@@ -16,41 +17,54 @@ const RUNNERS: [(&str, &[&str]); 10] = [
     ("cypress", &[]),
 ];
 
-/// The test runner that `command` starts.
-pub fn runner(command: &Command) -> Option<&str> {
-    let mut operands =
-        command.arguments().iter().filter(|word| !word.starts_with(['-', '+'])).map(String::as_str);
-    let (first, second) = (operands.next().unwrap_or_default(), operands.next());
-    match (command.program(), first) {
-        ("cargo", "nextest") | ("cargo-nextest", _) => Some("nextest"),
-        ("cargo", "llvm-cov") if second == Some("nextest") => Some("nextest"),
-        ("coverage", "run") if second == Some("pytest") => Some("pytest"),
-        ("go", "tool" | "run") if second.is_some_and(|tool| tool.contains("gotestsum")) => Some("gotestsum"),
-        ("py.test", _) => Some("pytest"),
-        ("_mocha", _) => Some("mocha"),
-        ("nyc" | "c8", _) if command.words.iter().any(|word| word == "mocha") => Some("mocha"),
-        ("playwright" | "bun", "test") | ("cypress", "run") => Some(command.program()),
-        ("playwright" | "cypress" | "bun", _) => None,
-        (program, _) => RUNNERS.iter().any(|(name, _)| *name == program).then_some(program),
-    }
+/// Programs that are given the name of a script, a target or a subcommand.
+const TASK_RUNNERS: &str =
+    "cargo go npm pnpm yarn bun deno turbo nx lerna make just task hatch mvn gradle gradlew dotnet";
+
+/// The test runner that `command` starts, whatever launches it, and the words after it.
+fn runner(command: &Command) -> Option<(&'static str, &[String])> {
+    starting(command).enumerate().find_map(|(at, word)| {
+        let (file, rest) = (word.rsplit('/').next()?.split('@').next()?, &command.words[at + 1..]);
+        let has_verb = |verb| rest.iter().find(|word| !word.starts_with('-')).is_some_and(|it| it == verb);
+        let name = match file.trim_end_matches(".js").trim_end_matches(".mjs") {
+            "py.test" => "pytest",
+            "_mocha" => "mocha",
+            "cargo-nextest" => "nextest",
+            "playwright" | "bun" if !has_verb("test") => return None,
+            "cypress" if !has_verb("run") => return None,
+            name => name,
+        };
+        RUNNERS.iter().find(|(known, _)| *known == name).map(|(name, _)| (*name, rest))
+    })
+}
+
+/// The words that may name something that `command` starts, rather than prints or installs.
+fn starting(command: &Command) -> impl Iterator<Item = &str> {
+    let words = if is_plumbing(command) { &[] } else { &command.words[..] };
+    let installs = |word: &&str| matches!(*word, "install" | "binstall" | "i" | "add" | "download" | "pull");
+    words.iter().map(String::as_str).take_while(move |word| !installs(word))
 }
 
 /// Whether it runs tests, by a runner or by a script or target whose name says so.
 pub fn is_test(command: &Command) -> bool {
-    let mut operands =
-        command.arguments().iter().filter(|word| !word.starts_with(['-', '+']) && *word != "run");
+    let program = command.program();
     let is_task =
-        |word: &String| matches!(word.split([':', '-', '_']).next(), Some("test" | "tests" | "e2e"));
-    let tools = ["cargo", "go", "npm", "pnpm", "yarn", "deno", "make", "just", "mvn", "gradlew", "dotnet"];
+        |word: &str| matches!(word.split([':', '-', '_', '.']).next(), Some("test" | "tests" | "e2e"));
+    let mut operands = starting(command).filter(|word| !word.starts_with(['-', '+'])).skip(1).take(3);
     runner(command).is_some()
-        || matches!(command.program(), "tox" | "nox" | "unittest" | "ctest")
-        || command.program() == "node" && command.words.iter().any(|word| word == "--test")
-        || tools.contains(&command.program()) && operands.next().is_some_and(is_task)
+        || is_task(program) && !is_plumbing(command)
+        || matches!(program, "tox" | "nox" | "unittest" | "ctest")
+        || program == "node" && command.words.iter().any(|word| word == "--test")
+        || TASK_RUNNERS.split(' ').any(|it| it == program) && operands.any(is_task)
 }
 
-/// The flag that makes `command` retry.
-pub fn flag(command: &Command) -> Option<&'static str> {
-    flag_of(runner(command)?, command.arguments())
+/// The flag that makes a test command retry. If what it starts `is_unseen`, that of any runner.
+pub fn flag(command: &Command, is_unseen: bool) -> Option<&'static str> {
+    match runner(command) {
+        Some((runner, arguments)) => flag_of(runner, arguments),
+        None if is_unseen => RUNNERS.iter().find_map(|(runner, _)| flag_of(runner, command.arguments())),
+        None => None,
+    }
 }
 
 pub fn flag_of(runner: &str, words: &[impl AsRef<str>]) -> Option<&'static str> {

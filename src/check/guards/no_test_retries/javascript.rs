@@ -1,6 +1,8 @@
 //! Retries in JavaScript. What a `retry` key means depends on the call or the object around it, so
 //! this follows brackets, and no more of the grammar than that takes.
 
+use std::collections::HashSet;
+
 use super::tokens::{Token, tokens};
 
 const TEST_FUNCTIONS: [&str; 9] =
@@ -40,13 +42,19 @@ pub fn retries(source: &str, settings: Settings) -> Vec<(usize, &str)> {
     let (offsets, tokens): (Vec<_>, Vec<_>) = tokens(source).unzip();
     let (mut found, mut in_variables, mut given_to_tests) = (Vec::new(), Vec::new(), Vec::new());
     let (mut open, mut in_test_chain) = (Vec::<Bracket<'_>>::new(), false);
+    let (extended, mut types) = (extended_tests(&tokens), 0..0);
     for (at, token) in tokens.iter().enumerate() {
         let (before, after) = (&tokens[..at], &tokens[at + 1..]);
         match *token {
+            _ if types.contains(&at) => {}
+            Token::Mark(b'<') if in_test_chain && let Some(length) = type_arguments(after) => {
+                types = at..at + 1 + length;
+            }
             Token::Mark(opener @ (b'(' | b'{' | b'[')) => {
                 let is_test = std::mem::take(&mut in_test_chain) && opener == b'(';
                 let is_argument = matches!(before, [.., Token::Mark(b'(' | b',')]);
-                open.push(Bracket { opener, owner: owner(before), is_test, is_argument });
+                let owner = owner(if at == types.end { &tokens[..types.start] } else { before });
+                open.push(Bracket { opener, owner, is_test, is_argument });
             }
             Token::Mark(b')' | b'}' | b']') => in_test_chain = open.pop().is_some_and(|it| it.is_test),
             Token::Mark(b'.') | Token::Other => {}
@@ -55,7 +63,8 @@ pub fn retries(source: &str, settings: Settings) -> Vec<(usize, &str)> {
                 let is_property =
                     matches!(before, [.., Token::Word(_) | Token::Mark(b')' | b']'), Token::Mark(b'.')]);
                 if !is_property {
-                    in_test_chain = *token == Token::Word(name) && TEST_FUNCTIONS.contains(&name);
+                    in_test_chain = *token == Token::Word(name)
+                        && (TEST_FUNCTIONS.contains(&name) || extended.contains(name));
                 }
                 if is_argument(before, &open) {
                     given_to_tests.push(name);
@@ -86,6 +95,28 @@ pub fn retries(source: &str, settings: Settings) -> Vec<(usize, &str)> {
     in_variables.retain(|(variable, _)| given_to_tests.binary_search(variable).is_ok());
     found.extend(in_variables.into_iter().map(|(_, setting)| setting));
     found
+}
+
+/// The names that are given to a test function with fixtures.
+fn extended_tests<'a>(tokens: &[Token<'a>]) -> HashSet<&'a str> {
+    let name = |window: &[Token<'a>]| match *window {
+        [
+            Token::Word(name),
+            Token::Mark(b'='),
+            Token::Word("test" | "it" | "base" | "baseTest"),
+            Token::Mark(b'.'),
+            Token::Word("extend"),
+        ] => Some(name),
+        _ => None,
+    };
+    tokens.windows(5).filter_map(name).collect()
+}
+
+/// How many of the tokens after a `<` are the rest of a call's type arguments, if it opens any.
+fn type_arguments(after: &[Token<'_>]) -> Option<usize> {
+    const LONGEST: usize = 100;
+    let end = after.windows(2).take(LONGEST).position(|it| it == [Token::Mark(b'>'), Token::Mark(b'(')])?;
+    after[..end].iter().all(|token| !matches!(token, Token::Mark(b'(' | b')'))).then_some(end + 1)
 }
 
 fn owner<'a>(before: &[Token<'a>]) -> &'a str {
@@ -144,6 +175,9 @@ mod tests {
             "test.describe.configure({ retries: process.env.CI ? 2 : 0 })",
             "const shaky: Options = { retry: 3 }\nit('a', shaky, f)",
             "const shaky = { retry: 3 }\nit('a', { ...shaky }, f)",
+            "test<Context>('a', { retry: 1 }, f)",
+            "test.each<[number, Set<A>]>([])('a', { retry: 1 }, f)",
+            "const own = base.extend<A>({ retry: 1 })\nown('a', { retry: 1 }, f)",
             "jest.retryTimes(3)",
             "describe('a', function () { this.retries(2) })",
             "it('a', f).retries(2)",
@@ -157,6 +191,7 @@ mod tests {
     fn any_other_retry_is_left_alone() {
         for source in [
             "fetch(url, { retry: 3 })",
+            "for (let it = 0; it < n; it++) { all(() => ({ retry: 1 })) }",
             "it('a', () => { const client = new Client({ retry: 3 }); get({ retries: 1 }) })",
             "it('a', () => { const { retry } = f() })",
             "it('a', () => { retry: for (;;) {} })",

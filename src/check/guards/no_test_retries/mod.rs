@@ -22,10 +22,17 @@ use crate::workspace::npm::{self, PackageJson};
 const RULE: &str = "no-test-retries";
 
 pub fn check(scope: &Scope<'_>) -> Result<Verdict> {
-    let mut search = Search { scope, findings: Vec::new(), files: 0, test_commands: BTreeSet::new() };
+    let mut search = Search {
+        scope,
+        findings: Vec::new(),
+        files: 0,
+        test_commands: BTreeSet::new(),
+        variables: BTreeSet::new(),
+    };
     search.files();
     search.package_scripts();
     search.stages()?;
+    search.workflow_variables();
     search.workflows();
     let Search { mut findings, files, test_commands, .. } = search;
     if files == 0 && test_commands.is_empty() && findings.is_empty() {
@@ -46,6 +53,8 @@ struct Search<'a> {
     findings: Vec<Finding>,
     files: usize,
     test_commands: BTreeSet<String>,
+    /// Those that were reported where a workflow sets them, and so are not at each command.
+    variables: BTreeSet<&'a str>,
 }
 
 impl Search<'_> {
@@ -108,6 +117,24 @@ impl Search<'_> {
         Ok(())
     }
 
+    /// They reach a runner however it is started.
+    fn workflow_variables(&mut self) {
+        let ci = self.scope.ci();
+        for (file, job) in ci.jobs() {
+            let shared =
+                [&file.content.env, &job.env].into_iter().chain(job.container.iter().map(|it| &it.env));
+            let own = ci.steps(file, job).into_iter().map(|(file, step)| (file, &step.env));
+            for (file, env) in shared.map(|env| (&*file.shown, env)).chain(own) {
+                for (name, value) in &env.entries {
+                    if commands::is_retry_variable(name, value.text()) {
+                        self.variables.insert(name);
+                        self.findings.push(retry(name).file(file).line(value.line));
+                    }
+                }
+            }
+        }
+    }
+
     fn workflows(&mut self) {
         let (ci, scripts) = (self.scope.ci(), self.scope.scripts());
         self.findings.extend(scripts.unreadable.iter().cloned());
@@ -134,9 +161,11 @@ impl Search<'_> {
 
     /// Looks at all that `outer` reaches. A flag is reported where it is written, and otherwise `here`.
     fn commands(&mut self, outer: &Reached, here: impl Fn(Finding) -> Finding) {
-        for Reached { command, written_in, .. } in outer.all().filter(|it| commands::is_test(&it.command)) {
-            self.test_commands.insert(shell::shown(&command.typed));
-            let Some(what) = commands::flag(command).or_else(|| variable(command)) else { continue };
+        for reached @ Reached { command, written_in, .. } in outer.all() {
+            if commands::is_test(command) {
+                self.test_commands.insert(shell::shown(&command.typed));
+            }
+            let Some(what) = cause(reached).filter(|what| !self.variables.contains(what)) else { continue };
             let elsewhere = written_in
                 .as_ref()
                 .filter(|_| !outer.command.typed.contains(what) && variable(&outer.command).is_none());
@@ -146,6 +175,16 @@ impl Search<'_> {
             });
         }
     }
+}
+
+/// The flag or the variable with which a command retries, or has a later one do so.
+fn cause(Reached { command, inner, .. }: &Reached) -> Option<&str> {
+    let is_test = commands::is_test(command);
+    let flag = commands::flag(command, inner.is_empty()).filter(|_| is_test);
+    // As in `docker run -e` or `echo … >> $GITHUB_ENV`.
+    let mut settings = command.words.iter().filter_map(|word| word.split_once('='));
+    let passed_on = settings.find(|(name, value)| commands::is_retry_variable(name, value));
+    flag.or(variable(command).filter(|_| is_test)).or(passed_on.map(|(name, _)| name))
 }
 
 fn variable(command: &Command) -> Option<&str> {

@@ -10,9 +10,10 @@ pub type Found = Vec<(usize, String)>;
 
 pub fn in_python(source: &str) -> Found {
     let is_used = |code: &str, marker: &str| {
-        // A marker that is only quoted or talked about follows other text on its line.
         code.split_once(marker).is_some_and(|(before, after)| {
-            !before.contains(['"', '\'', '`'])
+            let is_quoted = ['"', '\'', '`'].iter().any(|quote| before.matches(*quote).count() % 2 == 1);
+            !is_quoted
+                && !before.contains("``")
                 && !after.starts_with(|c: char| c.is_alphanumeric() || c == '_')
         })
     };
@@ -36,6 +37,7 @@ pub fn in_python_settings(text: &str) -> Found {
             );
         } else if let Some(plugin) =
             pieces().chain(code.split_once('=').map(|(_, value)| value)).find_map(plugin)
+            && !code.starts_with("keywords")
             && found.iter().all(|(_, earlier)| *earlier != plugin)
         {
             found.push((line, plugin));
