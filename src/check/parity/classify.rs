@@ -23,6 +23,9 @@ pub fn inner_checks(outer: &Reached) -> impl Iterator<Item = &Reached> {
 fn is_check(reached: &Reached, script_looks: bool) -> bool {
     let command = &reached.command;
     let known = &*COMMANDS;
+    if asks_for_a_version(command) {
+        return false;
+    }
     if reached.via == Via::Launcher && !reached.inner.is_empty() {
         return inner_checks(reached).next().is_some();
     }
@@ -40,8 +43,7 @@ fn is_check(reached: &Reached, script_looks: bool) -> bool {
         || known.installs.has(command) && !has_own_program
         || known.publishes.has(command)
         || feeds_the_runner(command) && !reached.all().any(|it| known::rank(&it.command).is_some())
-        || command.output == Output::Captured && known.queries.has(command)
-        || asks_for_a_version(command);
+        || command.output == Output::Captured && known.queries.has(command);
     !is_setup && !only_installs(reached)
 }
 

@@ -27,7 +27,9 @@ pub fn all(
     let mut findings = ci.unreadable.clone();
     let mut names: HashSet<_> = project.config.stages.iter().map(|stage| stage.name.clone()).collect();
     for row in rows.iter().skip(ci.unreadable.len()).filter(|row| row.status >= Status::Missing) {
-        let name = stage_name(&row.job, |name| names.contains(name));
+        let wanted =
+            if names.contains(&row.job) { format!("{}-{}", row.job, row.line) } else { row.job.clone() };
+        let name = stage_name(&wanted, |name| names.contains(name));
         findings
             .push(gap(row, &ci.legs[row.source.0].items[row.source.1], &name).file(&row.file).line(row.line));
         names.insert(name);

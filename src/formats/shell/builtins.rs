@@ -47,8 +47,7 @@ impl<'t> Reader<'t> {
                 _ => {
                     let expanded = self.words(part, &place)?;
                     let is_known = !expanded.iter().any(|word| word.contains(UNKNOWN));
-                    if is_known && source.contains('$') && !source.contains("$(") && !source.starts_with('\'')
-                    {
+                    if is_known && source.contains('$') && !source.contains("$(") && !source.contains('\'') {
                         typed.extend(expanded.iter().map(|word| text::quoted(word)));
                     } else {
                         typed.push(one_line(source));
