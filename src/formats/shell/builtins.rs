@@ -123,6 +123,8 @@ impl<'t> Reader<'t> {
     fn assignment(&mut self, node: Node<'t>, place: &Place) -> Read<(&'t str, String)> {
         let name = node.child_by_field_name("name").map_or("", |name| self.text(name));
         let value = node.child_by_field_name("value").map(|value| self.value(value, place)).transpose()?;
+        // Each command keeps the variables that it saw, so a change may copy them all.
+        self.steps += self.state.exported.len();
         let appends = self.text(node).get(name.len()..).is_some_and(|rest| rest.starts_with('+'));
         let before = if appends { self.state.get(name).unwrap_or(UNKNOWN.to_owned()) } else { String::new() };
         Ok((name, before + &value.unwrap_or_default()))

@@ -20,7 +20,7 @@ pub struct Reader<'t> {
     pub functions: HashMap<&'t str, Node<'t>>,
     pub commands: Vec<Command>,
     depth: usize,
-    steps: usize,
+    pub steps: usize,
 }
 
 impl<'t> Reader<'t> {

@@ -132,6 +132,7 @@ fn what_counts_as_enforced_agrees_with_bash() {
 fn broken_and_endless_scripts_are_refused_with_a_line() {
     let line = |script: &str| commands(script, &Start::default()).unwrap_err().line;
     assert_eq!(line("a\nb \"c"), 2);
+    assert_eq!(line(&(0..5000).map(|n| format!("export V{n}=1; ")).collect::<String>()), 1);
     assert!(line("a\nif b; then\nc") >= 2);
     assert_eq!(line(&format!("{}a{}", "( ".repeat(5000), " )".repeat(5000))), 1);
     assert_eq!(line(&format!("{}a{}", "for i in 1 2 3 4; do ".repeat(20), "; done".repeat(20))), 1);
