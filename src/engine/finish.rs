@@ -21,7 +21,7 @@ impl Run<'_, '_> {
         }
         if let Some(cache) = &mut self.cache {
             cache.keyer.expire();
-            match running.key {
+            match running.key.clone() {
                 Some(key) if outcome.status.is_failure() => cache.retract(&key),
                 Some(key)
                     if outcome.status == Status::Passed

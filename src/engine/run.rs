@@ -87,7 +87,7 @@ impl<'a, 'o> Run<'a, 'o> {
     }
 
     /// `None` if the plan must be made again.
-    pub fn execute(mut self) -> Option<Report> {
+    pub fn execute(self) -> Option<Report> {
         let planned = self.work.tasks.iter().zip(&self.work.plan.tasks);
         let planned: Vec<_> =
             planned.map(|(task, plan)| Planned { label: task.label.clone(), usual: plan.usual }).collect();
@@ -97,20 +97,21 @@ impl<'a, 'o> Run<'a, 'o> {
             self.project.store.forget_report();
         }
         let jobs = self.options.jobs.or(self.project.config.jobs.map(usize::from));
-        std::thread::scope(|scope| {
-            let mut pool = Pool::new(scope);
+        // Moved inside, so that a panic drops the running tasks before the scope waits for them.
+        let run = std::thread::scope(|scope| {
+            let (mut run, mut pool) = (self, Pool::new(scope));
             loop {
-                self.dispatch(&mut pool, jobs);
-                if self.running.is_empty() && self.parked.is_empty() {
-                    break;
+                run.dispatch(&mut pool, jobs);
+                if run.running.is_empty() && run.parked.is_empty() {
+                    break run;
                 }
-                if let Ok(message) = self.session.messages.recv_timeout(self.nap()) {
-                    self.handle(message);
+                if let Ok(message) = run.session.messages.recv_timeout(run.nap()) {
+                    run.handle(message);
                 }
-                self.ring_alarms();
+                run.ring_alarms();
             }
         });
-        (!matches!(self.stop, Some(Stop::Restart))).then(|| self.conclude())
+        (!matches!(run.stop, Some(Stop::Restart))).then(|| run.conclude())
     }
 
     pub(super) fn handle_pending(&mut self) {

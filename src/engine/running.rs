@@ -70,3 +70,11 @@ impl Running {
         outcome
     }
 }
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            self.crew.abandon();
+        }
+    }
+}

@@ -110,7 +110,8 @@ impl<'a> Run<'a, '_> {
             _ = backlog.send(()).map(|()| sender.send(Message::Output(index, lines.to_vec())))
         };
         let echo = self.session.observer.wants_output().then(|| Box::new(echo) as _);
-        let name: String = self.work.tasks[index].stage.name.chars().take(40).collect();
+        // Windows, and so GitHub's artifacts, allow no colon in a file's name.
+        let name: String = self.work.tasks[index].stage.name.replace(':', "-").chars().take(40).collect();
         Log::new(self.logs.join(format!("{}-{name}.log", index + 1)), echo)
     }
 }

@@ -40,6 +40,10 @@ fn run(task: &Task<'_>, script: &str) -> Result<(), Box<Outcome>> {
     const NOT_FOUND: i32 = 127;
     let failed =
         |reason, summary: String| Box::new(Outcome::new(Status::Failed).reason(reason).summary(summary));
+    // Marks where the last command's output ends. A silent task still costs no file.
+    if !task.log.tail(1).is_empty() {
+        task.log.say(format_args!("$ {}", title(script)));
+    }
     let command = task.shell.script(script).map_err(|error| failed("program_not_found", error.message))?;
     let exit = task.crew.run(command, &mut task.log.clone(), None).map_err(|error| {
         failed(

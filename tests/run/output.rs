@@ -81,3 +81,11 @@ fn a_pipe_hears_of_a_task_that_takes_long() {
 fn a_failure_in_mid_script_is_not_blamed_on_its_first_line() {
     Project::new(&stage("a", "true\nfalse", "")).gate("run").exits(1).says("the script `true…` exited");
 }
+
+#[test]
+fn a_log_marks_where_each_further_command_starts_and_has_a_portable_name() {
+    let project = Project::new("[[stage]]\nname = 'test:py'\nrun = ['printf one', 'echo two']");
+    let task = project.gate("run --json").exits(0).task("test:py");
+    assert_eq!(task["output_tail"], "one\n$ echo two\ntwo\n");
+    assert!(task["log"].as_str().unwrap().ends_with("/1-test-py.log"));
+}

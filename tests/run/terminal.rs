@@ -1,6 +1,6 @@
 //! gate as a job of an interactive shell.
 
-use crate::support::{Project, Ran, pause, stage};
+use crate::support::{Project, Ran, is_alive, pause, stage, until};
 
 /// Types at bash on a terminal. `script` is Python, with `keys(text)` and `see(text)` to wait for output.
 fn at_a_prompt(project: &Project, script: &str) -> Ran {
@@ -66,4 +66,14 @@ fn a_command_under_the_lease_in_the_background_can_be_interrupted() {
 keys("gate lease -- sh -c 'echo up$((1+1)); exec sleep 300' &\n"); see('up2')
 keys('kill -INT $!; wait $!; echo code $?\n'); see('code 130')"#,
     );
+}
+
+#[test]
+fn closing_the_terminal_stops_the_stages_and_frees_the_lease() {
+    let project =
+        Project::new(&stage("a", &format!("echo $$ > $OUT/pid; echo up$((1+1)); {}", pause("never")), ""));
+    at_a_prompt(&project, r"keys('gate run\n'); see('up2'); os.close(terminal)");
+    project.gate("lease --lease-wait 2m -- true").exits(0);
+    assert!(!is_alive(&project.out("pid")));
+    until("the run is reported", || project.gate("report").text().contains("stopped by SIGHUP"));
 }
