@@ -61,7 +61,7 @@ impl Checkout {
         ];
         checkout
             .repo
-            .git(["read-tree", "--reset", "-u", "--no-recurse-submodules", commit])
+            .plumbing(["read-tree", "--reset", "-u", "--no-recurse-submodules", commit])
             .with(whole)
             .bytes()?;
         Ok(checkout)

@@ -1,12 +1,13 @@
 //! `gate doctor`.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use super::exit;
 use crate::config::Stage;
 use crate::formats::shell::{self, Start};
 use crate::git::Repo;
-use crate::hook::install::Hooks;
+use crate::hook::install::{Advice, Hooks};
 use crate::lease::Settings;
 use crate::model::{Error, ErrorContext, Result, text};
 use crate::project::{Project, Site};
@@ -133,20 +134,32 @@ fn hook(site: &Site, repo: &Repo) -> Result<Health> {
             return Err(error.help("set the hooks up in each worktree (husky does it in `npm install`), or make the path absolute"));
         }
     }
-    match (hooks.program(), hooks.advice(&site.config_in_worktree()?).filter(|advice| advice.is_followed())) {
+    let runs = |file: &Path, help: &str| {
+        let skipped =
+            || Error::new(format!("{} is missing or not executable, so it is skipped", file.display()));
+        is_executable(file).then_some(()).ok_or_else(|| skipped().help(help))
+    };
+    match (hooks.program(), hooks.advice(&site.config_in_worktree()?).filter(Advice::is_begun)) {
         (Some(program), _) if !is_executable(&program) => {
             Err(Error::new(format!("it calls {}, which is gone", program.display())).help(reinstall))
+        }
+        (Some(program), _) => {
+            runs(&hooks.file(), reinstall).map(|()| Health::Good(format!("it calls {}", program.display())))
         }
         (None, None) => {
             Ok(Health::Remark(format!("it is not installed, so pushes are not checked; {reinstall}")))
         }
-        _ if !is_executable(&hooks.file()) => Err(Error::new(format!(
-            "{} is missing or not executable, so git skips it",
-            hooks.file().display()
-        ))
-        .help(reinstall)),
-        (Some(program), _) => Ok(Health::Good(format!("it calls {}", program.display()))),
-        (None, Some(advice)) => Ok(Health::Good(format!("{} calls gate", advice.file.display()))),
+        (None, Some(advice)) if !advice.is_followed() => {
+            Err(Error::new(format!("{} calls gate, but not for every push", advice.file.display()))
+                .help("`gate hook install` prints the lines to use"))
+        }
+        (None, Some(advice)) => {
+            if advice.must_be_executable {
+                runs(&advice.file, "run `chmod +x` on it")?;
+            }
+            runs(&hooks.file(), &format!("have {} install its hooks", advice.manager))?;
+            Ok(Health::Good(format!("{} calls gate", advice.file.display())))
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use std::io::{IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
 use super::{agent, exit};
-use crate::hook::install::{Hooks, prepare_earlier_hook};
+use crate::hook::install::{Advice, Hooks, prepare_earlier_hook};
 use crate::hook::pre_push::{self, Case, Push, Update};
 use crate::model::{Error, ErrorContext, Result, text};
 use crate::project::Site;
@@ -79,20 +79,19 @@ fn install(site: &Site) -> Result<u8> {
         }
         Some(advice) => {
             let (manager, file) = (advice.manager, shown(&advice.file));
-            let executable =
-                if advice.file.extension().is_some_and(|end| end != "legacy") || manager == "husky" {
-                    ""
-                } else {
-                    ", and make it executable"
-                };
-            Stream::Out.line(format_args!("Nothing was installed: {manager} is in charge of the hooks here.\nAdd this to {file}{executable}:\n\n{}", advice.lines));
+            let executable = if advice.must_be_executable { ", and make it executable" } else { "" };
+            Stream::Out
+                .line(format_args!("Nothing was installed: {manager} is in charge of the hooks here."));
+            Stream::Out
+                .line(format_args!("Add this {} {file}{executable}:\n\n{}", advice.place, advice.lines));
             return Ok(exit::ok_if(!hooks.is_shared_with_others()));
         }
         None => {
             let earlier = hooks.install(&path, &site.env)?;
             Stream::Out.line(format_args!(
-                "Installed {}: every worktree's pushes now go through the gate.",
-                shown(&hooks.file())
+                "Installed {}: every worktree's pushes are now judged by {}.",
+                shown(&hooks.file()),
+                inert(&path.to_string_lossy())
             ));
             earlier.inspect(|earlier| {
                 Stream::Out.line(format_args!("The hook that was there runs first, from {}.", shown(earlier)))
@@ -104,7 +103,7 @@ fn install(site: &Site) -> Result<u8> {
 
 fn uninstall(site: &Site) -> Result<u8> {
     let hooks = Hooks::of(site.repo()?)?;
-    let followed = hooks.advice(&site.config_in_worktree()?).filter(|advice| advice.is_followed());
+    let followed = hooks.advice(&site.config_in_worktree()?).filter(Advice::is_begun);
     Stream::Out.line(match (hooks.uninstall()?, followed) {
         (true, _) => "Removed the pre-push hook, and restored what was there.".to_owned(),
         (false, Some(advice)) => {
@@ -142,8 +141,12 @@ impl PrePush {
                 .help("`gate hook install` says where to call gate"));
         }
         let updates = pre_push::parse(&String::from_utf8_lossy(&input))?;
+        if updates.is_empty() {
+            // If something is being pushed, another command has read the refs, and only this line shows it.
+            Stream::Err.line(row(HINT, "gate", "no refs on stdin, so there is nothing to check"));
+        }
         let push = Push {
-            site,
+            site: &pre_push::outside_husky(site),
             remote: self.remote.first().map(String::as_str),
             path: &self.gate,
             updates: &updates,

@@ -1,6 +1,7 @@
 //! Asking git for the ids of files that may have changed.
 
 use rustix::fs::Access;
+use tempfile::TempDir;
 
 use super::{Scanner, Snapshot, as_path};
 use crate::git::Oid;
@@ -19,11 +20,13 @@ impl Scanner<'_> {
         let readable =
             suspects.iter().map(|&index| &snapshot.files[index]).filter(|file| can_be_read(&file.path));
         let readable: Vec<_> = readable.map(|file| (&*file.path, file.indexed)).collect();
-        _ = std::fs::create_dir_all(self.scratch);
-        let scratch = tempfile::tempdir_in(self.scratch)
-            .or_else(|_| tempfile::tempdir())
-            .context(|| "cannot make a temporary directory")?;
-        let added = self.repo.would_add(&readable, &scratch.path().join("index"))?;
+        let would_add = |dir: std::io::Result<TempDir>| {
+            let dir = dir.context(|| "cannot make a temporary directory")?;
+            self.repo.would_add(&readable, &dir.path().join("index"))
+        };
+        // Either place may be full or read-only. What a kill leaves in the store is pruned.
+        let in_store = std::fs::create_dir_all(self.scratch).and_then(|()| TempDir::new_in(self.scratch));
+        let added = would_add(in_store).or_else(|_| would_add(TempDir::new()))?;
         for &index in suspects {
             let file = &mut snapshot.files[index];
             (file.mode, file.id) = match added.binary_search_by(|entry| entry.path.cmp(&file.path)) {

@@ -8,6 +8,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use super::Options;
 use super::tasks::Task;
 use crate::check::Reused;
+use crate::config::checks::Name;
 use crate::content::Content;
 use crate::key::{Key, Keyer};
 use crate::model::{Outcome, Result, text};
@@ -56,6 +57,9 @@ impl<'a> Cache<'a> {
         if !self.reuses {
             return Err(because("--no-cache"));
         }
+        if task.stage.uses == Some(Name::InstallFresh) {
+            return Err(because("it looks at what is installed, which no key covers"));
+        }
         let Project { store, config, .. } = self.project;
         let mut passes = Passes::read(&store.passes_file(&key.id))
             .filter(|passes| passes.parts == key.parts)
@@ -82,6 +86,11 @@ impl<'a> Cache<'a> {
             .into_iter()
             .find(|pass| pass.outputs == digest)
             .ok_or_else(|| because("its outputs are missing or have changed"))?;
+        // A misspelt glob must not come to mean `outputs = []`.
+        let is_declared = task.stage.outputs.as_ref().is_some_and(|globs| !globs.is_empty());
+        if is_declared && outputs.is_empty() && latest.is_none() {
+            return Err(because("its `outputs` match no file, so only this worktree's latest run counts"));
+        }
         self.oldest_ms = Some(self.oldest_ms.map_or(pass.at_ms, |oldest| oldest.min(pass.at_ms)));
         self.reused.files.extend(outputs.keys().cloned());
         // A file's time may lag the clock by a tick.
@@ -97,12 +106,12 @@ impl<'a> Cache<'a> {
         _ = std::fs::remove_file(self.project.store.latest_file(&task.name));
     }
 
-    /// Whether the task's inputs are untouched since `key` was made.
+    /// Whether the task's inputs are untouched, both under it and under the tasks before it.
     pub fn still_holds(&mut self, task: &Task<'_>, key: &Rc<Key>) -> bool {
         let Ok(now) = self.keyer.key(task.stage, &task.dir) else { return false };
         let disturbed = key.ignored.iter().filter(|(path, stamp)| now.ignored.get(*path) != Some(stamp));
         self.disturbed.extend(disturbed.map(|(path, _)| path.clone()));
-        now == *key
+        now == *key && !key.has_drifted && !key.ignored.keys().any(|path| self.disturbed.contains(path))
     }
 
     /// Stores a pass. If it cannot be stored, the task runs again next time.

@@ -22,7 +22,7 @@ impl Repo {
             return Err(Error::new("a revision or the path of gate.toml holds a line break"));
         }
         let request = [format!("{rev}^{{commit}}\n{rev}^{{commit}}:").as_bytes(), path, b"\n"].concat();
-        let answers = self.git(["cat-file", "--batch", "--follow-symlinks"]).input(request).bytes()?;
+        let answers = self.plumbing(["cat-file", "--batch", "--follow-symlinks"]).input(request).bytes()?;
         let Some((commit, body, rest)) = object(&answers, "commit") else { return Ok(None) };
         let tree = String::from_utf8_lossy(body)
             .lines()
@@ -35,7 +35,8 @@ impl Repo {
 
     /// Whether `commit` is among the history of `others`, which are arguments for `git rev-list`.
     pub fn is_within(&self, commit: &str, others: &[String]) -> Result<bool> {
-        let call = self.git(["rev-list", "--max-count=1", "--ignore-missing", commit, "--not"]).args(others);
+        let call =
+            self.plumbing(["rev-list", "--max-count=1", "--ignore-missing", commit, "--not"]).args(others);
         Ok(call.args(["--"]).bytes()?.is_empty())
     }
 

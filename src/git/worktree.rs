@@ -9,6 +9,7 @@ use super::{Call, Oid, Repo, split_nul};
 use crate::model::{Error, Result};
 
 pub const GITLINK: u32 = 0o160_000;
+pub const SYMLINK: u32 = 0o120_000;
 
 /// Makes git notice everything that it can be told to overlook, and leave nothing behind.
 const EXACT: [&str; 9] = [

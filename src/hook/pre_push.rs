@@ -44,6 +44,16 @@ pub fn parse(input: &str) -> Result<Vec<Update>> {
         .collect()
 }
 
+/// `site` as it is in the terminal. With the entry that husky puts first on PATH, stages would find
+/// programs that CI does not, and share no pass with `gate run`.
+pub fn outside_husky(site: &Site) -> Site {
+    let mut site = site.clone();
+    if let Some(path) = site.env.text("PATH").and_then(|path| path.strip_prefix("node_modules/.bin:")) {
+        site.env.set("PATH", path.to_owned());
+    }
+    site
+}
+
 /// What is to be done about one pushed ref.
 pub enum Case {
     /// It passes unjudged, for this reason.
@@ -126,7 +136,7 @@ impl Trial {
         let needs_no_files = mode == Mode::History && !reads_head;
         let is_here = || {
             Ok::<_, Error>(
-                self.is_content_of(repo)?
+                self.is_content_of(repo)
                     && (!reads_head || repo.commit("HEAD")?.as_ref() == Some(&self.commit.commit)),
             )
         };
@@ -150,7 +160,9 @@ impl Trial {
         session.run_in(&Checkout::new(repo, &site.env, &self.commit.commit)?, &gate, &options).map(Some)
     }
 
-    fn is_content_of(&self, repo: &Repo) -> Result<bool> {
-        Ok(Content::read(repo, &Store::of(repo))?.snapshot.tree.to_string() == self.commit.tree)
+    /// A bare repository has no content, and one that cannot be read is no reason to refuse a commit.
+    fn is_content_of(&self, repo: &Repo) -> bool {
+        Content::read(repo, &Store::of(repo))
+            .is_ok_and(|content| content.snapshot.tree.to_string() == self.commit.tree)
     }
 }

@@ -1,15 +1,13 @@
 //! The parts of a key that stand for files: content, ignored inputs, and outputs.
 
-use std::collections::{BTreeMap, HashMap};
-use std::ops::Range;
+use std::collections::BTreeMap;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use super::inputs::{Runs, Scope, outside};
+use super::inputs::Scope;
 use super::{Keyer, Outputs, Parts, digest};
 use crate::config::Stage;
-use crate::content::{File, Snapshot};
 use crate::model::{Result, text};
 use crate::packages::Packages;
 use crate::sys::stamp::Stamp;
@@ -17,57 +15,27 @@ use crate::sys::walk::{self, Want};
 
 pub const CONTENT: &str = "a file";
 
-/// What holds for one snapshot.
-#[derive(Default)]
-pub struct Memo {
-    snapshot: Rc<Snapshot>,
-    /// The files and the directories outside every package.
-    outside: HashMap<*const Packages, (Runs, Runs)>,
-    summaries: HashMap<Range<usize>, (String, Stamp)>,
-}
-
-impl Memo {
-    fn runs(
-        &mut self,
-        snapshot: &Rc<Snapshot>,
-        top: &Path,
-        packages: &Packages,
-        scope: &Scope<'_>,
-    ) -> (Runs, Runs) {
-        if !Rc::ptr_eq(&self.snapshot, snapshot) {
-            *self = Self { snapshot: Rc::clone(snapshot), ..Self::default() };
-        }
-        let Snapshot { files, dirs, .. } = &**snapshot;
-        let (outside_files, outside_dirs) = self.outside.entry(packages).or_insert_with(|| {
-            (outside(top, packages, files, |file| &file.path), outside(top, packages, dirs, |dir| &dir.path))
-        });
-        (scope.runs(outside_files, files, |file| &file.path), scope.runs(outside_dirs, dirs, |dir| &dir.path))
-    }
-}
-
 impl Keyer<'_> {
-    /// Adds the content in `scope`, and returns its stamp.
+    /// Adds the content in `scope`. Returns its stamp, and whether it has changed since the run began.
     pub(super) fn add_content(
         &mut self,
         packages: &Packages,
         scope: &Scope<'_>,
         parts: &mut Parts,
-    ) -> Result<Stamp> {
-        let top = self.layout.project.top();
-        let (files, dirs) = self.files.runs(&self.content.snapshot, top, packages, scope);
-        self.content.refresh_part(&files, &dirs)?;
-        let (runs, _) = self.files.runs(&self.content.snapshot, top, packages, scope);
-        let files = &self.content.snapshot.files;
-        let summaries: Vec<_> = if scope.is_narrowed() {
-            vec![summary(runs.into_iter().flat_map(|run| &files[run]).filter(|file| scope.keeps(file)))]
+    ) -> Result<(Stamp, bool)> {
+        self.now.follow(&self.content.snapshot);
+        let (files, dirs) = self.now.runs(packages, scope);
+        if self.now.linked(&files, scope).is_empty() {
+            self.content.refresh_part(&files, &dirs)?;
         } else {
-            let memo = &mut self.files.summaries;
-            runs.into_iter()
-                .map(|run| memo.entry(run.clone()).or_insert_with(|| summary(files[run].iter())).clone())
-                .collect()
-        };
-        parts.insert(CONTENT.into(), digest(summaries.iter().map(|(digest, _)| digest.as_bytes())));
-        Ok(Stamp::of(summaries))
+            self.content.refresh()?;
+        }
+        self.now.follow(&self.content.snapshot);
+        let (digest, stamp) = self.now.summarize(packages, scope);
+        parts.insert(CONTENT.into(), digest);
+        let has_drifted = !Rc::ptr_eq(&self.now.snapshot, &self.at_start.snapshot)
+            && self.at_start.summarize(packages, scope).1 != stamp;
+        Ok((stamp, has_drifted))
     }
 
     /// Adds the ignored files that `inputs` names, or by default, the `.env` files.
@@ -133,15 +101,4 @@ impl Keyer<'_> {
             [path.strip_prefix(top).unwrap_or(path).as_os_str().as_bytes(), digest.as_bytes()]
         }))
     }
-}
-
-fn summary<'a>(files: impl Iterator<Item = &'a File>) -> (String, Stamp) {
-    let (mut bytes, mut stamps) = (Vec::new(), Vec::new());
-    for file in files {
-        [&file.path, &[0, u8::from(file.hollow)][..], &file.mode.to_le_bytes(), file.id.as_bytes()]
-            .iter()
-            .for_each(|part| bytes.extend(*part));
-        stamps.push(file.stamp);
-    }
-    (digest([&bytes[..]]), Stamp::of(stamps))
 }

@@ -34,14 +34,19 @@ pub struct Behind {
     pub questions: Vec<Question>,
     /// Files whose content decides what it does.
     pub files: Vec<PathBuf>,
-    /// The packages installed beside an interpreter.
-    pub installed: Vec<String>,
 }
 
 /// A read-only command whose output tells which toolchain is selected.
 pub struct Question {
     pub arguments: Vec<String>,
     pub dir: PathBuf,
+}
+
+impl Question {
+    /// Whether the answer is the program that a shim stands for.
+    pub fn is_about_a_shim(&self) -> bool {
+        self.arguments[1] == "which"
+    }
 }
 
 /// Whether `word` may run commands that are written in a manifest, a Makefile or a script.
@@ -112,21 +117,36 @@ pub fn behind(typed: &str, path: &Path, words: &BTreeSet<String>, shell: &Shell,
                     .filter(|file| file.exists()),
             );
         }
-        _ if name.starts_with("python") => behind.installed = python_packages(path),
+        "pdm" | "pipenv" | "poetry" => {
+            let interpreter = within().map(|dir| dir.join(".venv/bin/python")).find(|python| python.exists());
+            behind.programs.extend(interpreter.map(|python| python.to_string_lossy().into_owned()));
+        }
         _ => {}
     }
     behind
 }
 
-/// The distributions installed for the interpreter at `path`, by the names of their metadata directories.
-pub fn python_packages(interpreter: &Path) -> Vec<String> {
+pub fn is_python(program: &Path) -> bool {
+    program.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"python"))
+}
+
+/// The distributions that the Python at `program`, or beside it, can import, by the names of their metadata.
+pub fn python_packages(program: &Path, home: Option<PathBuf>) -> Vec<String> {
+    let Some(prefix) = program.ancestors().nth(2) else { return Vec::new() };
+    let mut prefixes = vec![prefix.to_owned()];
+    if !prefix.join("pyvenv.cfg").exists() {
+        // Where pip installs on Debian, and with `--user`.
+        prefixes.push(prefix.join("local"));
+        prefixes.extend(home.map(|home| home.join(".local")));
+    }
     let entries = |dir: PathBuf| std::fs::read_dir(dir).into_iter().flatten().flatten();
-    let libraries = interpreter.ancestors().nth(2).into_iter().flat_map(|prefix| entries(prefix.join("lib")));
+    let libraries = prefixes.into_iter().flat_map(|prefix| entries(prefix.join("lib")));
     let versions = libraries.filter(|library| library.file_name().to_string_lossy().starts_with("python"));
-    let names = versions
-        .flat_map(|version| entries(version.path().join("site-packages")))
-        .filter_map(|entry| entry.file_name().into_string().ok());
-    let mut names: Vec<_> = names.filter(|name| name.ends_with(".dist-info")).collect();
+    let sites =
+        versions.flat_map(|version| ["site-packages", "dist-packages"].map(|site| version.path().join(site)));
+    let names = sites.flat_map(entries).filter_map(|entry| entry.file_name().into_string().ok());
+    let mut names: Vec<_> =
+        names.filter(|name| name.ends_with(".dist-info") || name.ends_with(".egg-info")).collect();
     names.sort();
     names
 }

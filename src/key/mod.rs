@@ -7,6 +7,7 @@ mod files;
 mod inputs;
 mod launchers;
 mod programs;
+mod summary;
 mod validate;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -16,6 +17,7 @@ use std::rc::Rc;
 use digests::Digests;
 use inputs::Scope;
 use programs::Programs;
+use summary::Summarizer;
 pub use validate::check_inputs;
 
 use crate::config::Stage;
@@ -38,6 +40,8 @@ pub struct Key {
     stamp: Stamp,
     /// The stamps of the inputs that are not content, by absolute path.
     pub ignored: BTreeMap<PathBuf, Stamp>,
+    /// Its content has changed since the run began, so what earlier tasks built may be of other content.
+    pub has_drifted: bool,
 }
 
 pub struct Keyer<'a> {
@@ -46,7 +50,8 @@ pub struct Keyer<'a> {
     /// Runs the read-only probes.
     crew: Crew,
     digests: Digests,
-    files: files::Memo,
+    now: Summarizer<'a>,
+    at_start: Summarizer<'a>,
     /// By stage.
     environments: HashMap<usize, Parts>,
     /// The optional stages that have failed, by index.
@@ -79,8 +84,9 @@ pub fn digest<'a>(items: impl IntoIterator<Item = &'a [u8]>) -> String {
 impl<'a> Keyer<'a> {
     pub fn new(layout: &'a Layout<'a>, content: Content<'a>, crew: Crew) -> Self {
         let digests = Digests::new(layout.project.store.checkout.join("digests"));
-        let (files, environments, failed, memo) = Default::default();
-        Self { layout, content, crew, digests, files, environments, failed, memo }
+        let [now, at_start] = [(); 2].map(|()| Summarizer::new(layout.project.top(), &content.snapshot));
+        let (environments, failed, memo) = Default::default();
+        Self { layout, content, crew, digests, now, at_start, environments, failed, memo }
     }
 
     /// Notes that anything may have changed.
@@ -121,11 +127,19 @@ impl<'a> Keyer<'a> {
             parts.insert("the merge base".into(), format!("{fork:?}"));
         }
         self.add_programs(stage, dir, &mut parts)?;
-        let mut stamps = self.add_earlier_stages(stage, dir, &scope, &mut parts)?;
-        stamps.push(self.add_content(&packages, &scope, &mut parts)?);
+        let needs_have_drifted = self.add_needs(stage, dir, &scope, &mut parts)?;
+        let mut stamps = self.add_earlier_outputs(stage, dir, &scope, &mut parts)?;
+        let (stamp, has_drifted) = self.add_content(&packages, &scope, &mut parts)?;
+        stamps.push(stamp);
         let ignored = self.add_ignored(stage, dir, &mut parts)?;
         let id = digest(parts.iter().flat_map(|(name, digest)| [name.as_bytes(), digest.as_bytes()]));
-        let key = Rc::new(Key { id, parts, stamp: Stamp::of(stamps), ignored });
+        let key = Rc::new(Key {
+            id,
+            parts,
+            stamp: Stamp::of(stamps),
+            ignored,
+            has_drifted: has_drifted || needs_have_drifted,
+        });
         Ok(Rc::clone(self.memo.keys.entry(place).or_insert(key)))
     }
 
@@ -165,16 +179,10 @@ impl<'a> Keyer<'a> {
         programs.identify(words, parts)
     }
 
-    /// Adds the keys of the stages in `needs`, and the outputs of all that come before. Returns their stamps.
-    fn add_earlier_stages(
-        &mut self,
-        stage: &Stage,
-        dir: &Path,
-        scope: &Scope<'_>,
-        parts: &mut Parts,
-    ) -> Result<Vec<Stamp>> {
+    /// Adds the keys of the stages in `needs`. Returns whether one of those has drifted.
+    fn add_needs(&mut self, stage: &Stage, dir: &Path, scope: &Scope<'_>, parts: &mut Parts) -> Result<bool> {
         let config = &self.layout.project.config;
-        let mut stamps = Vec::new();
+        let mut has_drifted = false;
         for needed in config.needed_by(stage).filter(|needed| needed.skip.is_none()) {
             let packages = self.layout.of(needed)?;
             let keys: Vec<_> = relevant(stage, dir, scope, &packages)
@@ -185,8 +193,21 @@ impl<'a> Keyer<'a> {
                 format!("the key of the stage {}", needed.name),
                 digest(keys.iter().map(|key| key.id.as_bytes())),
             );
+            has_drifted |= keys.iter().any(|key| key.has_drifted);
         }
-        for earlier in config.before(stage) {
+        Ok(has_drifted)
+    }
+
+    /// Adds the outputs of all the stages that come before. Returns their stamps.
+    fn add_earlier_outputs(
+        &mut self,
+        stage: &Stage,
+        dir: &Path,
+        scope: &Scope<'_>,
+        parts: &mut Parts,
+    ) -> Result<Vec<Stamp>> {
+        let mut stamps = Vec::new();
+        for earlier in self.layout.project.config.before(stage) {
             if self.failed.contains(&earlier.index) {
                 parts.insert(format!("the outcome of the stage {}", earlier.name), "failed".into());
             }

@@ -25,6 +25,8 @@ pub struct Memo {
     paths: HashMap<(OsString, String), Option<PathBuf>>,
     /// By path: its identity, and the words of its `#!` line.
     files: HashMap<PathBuf, (String, Vec<String>)>,
+    /// By the path of an interpreter.
+    installed: HashMap<PathBuf, String>,
     /// By stage, directory and arguments.
     answers: HashMap<(usize, PathBuf, Vec<String>), String>,
 }
@@ -68,7 +70,9 @@ impl Programs<'_> {
             for file in &behind.files {
                 identity += &self.digests.of(file)?.0;
             }
-            identity += &behind.installed.join(" ");
+            if launchers::is_python(&path) {
+                identity += self.installed(&path);
+            }
             let label = String::from_utf8_lossy(&neutral(name.as_bytes(), self.top)).replace('\0', "");
             parts.insert(format!("program {label}"), digest([identity.as_bytes()]));
             pending.extend(
@@ -133,6 +137,14 @@ impl Programs<'_> {
         Ok(self.memo.files.entry(path.to_owned()).or_insert((identity, interpreter)).clone())
     }
 
+    fn installed(&mut self, program: &Path) -> &str {
+        self.memo.installed.entry(program.to_owned()).or_insert_with(|| {
+            digest(
+                launchers::python_packages(program, self.shell.env.path("HOME")).iter().map(String::as_bytes),
+            )
+        })
+    }
+
     /// A launcher's answer, or the identity of the program that the answer names.
     fn ask(&mut self, question: &Question) -> Result<String> {
         let place = (self.stage, question.dir.clone(), question.arguments.clone());
@@ -147,7 +159,9 @@ impl Programs<'_> {
         exit.code().filter(|&code| code < 128).ok_or(exit).context(asked)?;
         let named = as_path(stdout.trim_ascii_end());
         let answer = if named.is_absolute() && named.is_file() {
-            self.file(named)?.0
+            let (identity, interpreter) = self.file(named)?;
+            let is_python = interpreter.iter().map(Path::new).chain([named]).any(launchers::is_python);
+            identity + if is_python && question.is_about_a_shim() { self.installed(named) } else { "" }
         } else {
             digest([&neutral(&stdout, self.top)[..]])
         };

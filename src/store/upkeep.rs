@@ -3,7 +3,7 @@
 use std::fs;
 use std::io;
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use super::{HISTORY, LISTINGS, PASSES, RECEIPTS, SCRATCH, Store, WORKTREES};
 
@@ -14,6 +14,8 @@ impl Store {
     pub fn prune(&self, max_age: Duration) {
         keep_newest(&self.logs(), 10, Duration::MAX);
         keep_newest(&self.dir.join(LISTINGS), 16, Duration::MAX);
+        // Marks this worktree as in use: writing over its records leaves the directory's time as it was.
+        _ = fs::File::open(&self.local).and_then(|dir| dir.set_modified(SystemTime::now()));
         let marker = self.dir.join("pruned");
         if age(&marker) < Duration::from_hours(1) || fs::write(&marker, "\n").is_err() {
             return;

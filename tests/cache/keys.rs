@@ -23,6 +23,7 @@ fn a_variable_counts_even_when_empty_and_its_value_is_never_stored() {
     let project = passed("true", SHARED);
     project.env("FLAVOUR", "").reruns_because("variable FLAVOUR is new");
     project.env("FLAVOUR", "tamarind").reruns_because("variable FLAVOUR changed");
+    project.env("HISTOGRAM_BUCKETS", "3").reruns();
     project.try_sh("grep -r tamarind .git/gate").exits(1);
 }
 
@@ -194,4 +195,57 @@ fn clean_empties_the_caches() {
     project.gate("clean").exits(0);
     project.gate("status").exits(1);
     project.reruns();
+}
+
+#[test]
+fn a_worktree_in_daily_use_keeps_its_last_run_however_old_its_directory_is() {
+    let project = passed("test ! -e broken", SHARED);
+    project.sh("touch -t 200001010000 .git/gate/pruned .git/gate/worktrees/* broken");
+    project.gate("run").exits(1);
+    project.gate("log").exits(0).says("exited with code 1");
+}
+
+#[test]
+fn what_a_symbolic_link_leads_to_counts_beyond_the_package_and_the_inputs() {
+    let project = workspace(&stage("s", "true", &format!("each = 'p/*'\n{SHARED}")));
+    project.write("p/lib/shared/x", "1").sh("ln -s ../lib/shared p/solo/shared; ln -s .. p/lib/shared/up");
+    project.reruns();
+    assert_eq!(project.write("p/lib/shared/y", "").what_runs(), "s p/app, s p/lib, s p/solo");
+    assert_eq!(project.write("p/app/x", "").what_runs(), "s p/app");
+
+    let project = passed("true", "inputs = 'src'");
+    project.write("settings", "1").sh("ln -s ../settings src/settings");
+    project.reruns();
+    project.write("settings", "2").reruns();
+}
+
+#[test]
+fn pythons_packages_count_behind_a_shim_in_the_users_site_and_in_poetrys_environment() {
+    for (run, site) in [
+        ("pytest", "../.pyenv/3.12/lib/python3.12/site-packages"),
+        ("pytest", "../home/.local/lib/python3.12/site-packages"),
+        ("poetry run pytest", ".venv/lib/python3.12/site-packages"),
+    ] {
+        let project = with_tools(&Project::new(&stage("s", run, SHARED)), ".pyenv/shims");
+        for program in ["../.pyenv/shims/pytest", "../.pyenv/shims/poetry", ".venv/bin/python"] {
+            project.script(program, "#!/bin/sh\n");
+        }
+        project.script("../.pyenv/bin/pyenv", "#!/bin/sh\necho ${0%/bin/*}/3.12/bin/$2\n");
+        project
+            .write("../.pyenv/3.12/bin/pytest", "#!/usr/bin/env python3\n")
+            .write(".gitignore", ".venv")
+            .reruns();
+        project.write(format!("{site}/six-1.17.0.dist-info/METADATA"), "").reruns_because("program");
+    }
+}
+
+#[test]
+fn install_fresh_is_never_cached() {
+    let project = Project::new(&format!("[[stage]]\nname = 's'\nuses = 'install-fresh'\n{SHARED}"));
+    project
+        .write(".gitignore", "node_modules")
+        .write("package.json", "{}")
+        .write("lib/package.json", r#"{"name":"lib"}"#);
+    project.sh("npm install --silent --offline --no-audit ./lib; gate run; rm -r node_modules");
+    project.gate("run").exits(1);
 }

@@ -1,5 +1,5 @@
 use super::{SHARED, passed};
-use crate::support::{Project, stage};
+use crate::support::{Project, pause, stage};
 
 const BUILD: &str = "mkdir -p dist; cp src/a.txt dist/a; echo > dist/b";
 const BUILT: &str = "cache = true\noutputs = 'dist/**'";
@@ -65,4 +65,27 @@ fn a_pass_behind_a_failure_is_not_reused_once_the_failure_is_gone() {
         project.release("fixed");
         assert_eq!(project.what_runs(), "build, test");
     }
+}
+
+#[test]
+fn a_test_of_a_build_that_an_edit_has_overtaken_leaves_no_pass() {
+    let build = format!("{BUILD}; echo > $OUT/built; {}", pause("go"));
+    for test_keys in [SHARED, "needs = 'build'\ninputs = 'gate.toml'\noutputs = []"] {
+        let project = Project::new(
+            &[stage("build", &build, ""), stage("test", "grep -q good dist/a", test_keys)].concat(),
+        );
+        let gate = project.write(".gitignore", "dist").write("src/a.txt", "good").start("run");
+        project.await_out("built");
+        project.write("src/a.txt", "broken").release("go");
+        gate.finish().exits(75);
+        project.gate("run").exits(1);
+    }
+}
+
+#[test]
+fn misspelt_outputs_do_not_leave_a_later_stage_with_another_contents_build() {
+    let project = passed(BUILD, "cache = true\noutputs = 'dits/**'");
+    project.write("src/a.txt", "b\n").reruns();
+    project.write("src/a.txt", "a\n").reruns_because("its `outputs` match no file");
+    assert_eq!(project.read("dist/a"), "a\n");
 }

@@ -4,7 +4,7 @@ use crate::support::{Project, stage};
 
 /// A package fails if it or a shared file holds "bad" or is executable. `app` also reads `lib`.
 const CHECK: &str = r#"[ $(basename $PWD) = app ] && also=../lib
-! find . ../../shared $also -type f ! -name .gitignore \( -perm -100 -o -exec grep -q bad {} \; \) -print | grep -q ."#;
+test -z "$(find . ../../shared $also -type f ! -name .gitignore \( -perm -100 -o -exec grep -q bad {} \; \) -print)""#;
 
 fn step(random: &mut fastrand::Rng) -> String {
     let mut file = || {

@@ -67,7 +67,7 @@ fn a_stage_that_edits_content_costs_the_verdict_but_not_the_passes_of_others() {
     ];
     let project = Project::new(&gate.concat());
     project.write("src/a", "").write("docs", "old\n").gate("run").exits(75).says("docs changed");
-    assert_eq!(project.gate("run --json lint spell").statuses(), "lint=cached, spell=cached");
+    assert_eq!(project.gate("run --json lint spell").statuses(), "lint=cached, spell=passed");
     project.write("docs", "old\n").gate("run spell").exits(1);
 }
 

@@ -152,3 +152,20 @@ fn the_hook_reuses_the_passes_of_a_run_in_the_terminal() {
         .exits(0)
         .says("cached check");
 }
+
+#[test]
+fn the_commit_that_is_sent_is_judged_and_not_its_local_replacement() {
+    let project = hooked(&gate());
+    project.branch("bad", "bad").branch("fine", "good too").sh("git replace bad fine");
+    project.try_sh("git push origin bad").exits(1).says("failed: check");
+}
+
+#[test]
+fn a_push_from_a_bare_repository_is_judged_in_a_fresh_checkout() {
+    let project = super::with_remote(&gate());
+    project.branch("bad", "bad").branch("fine", "good too");
+    project.sh("git clone -q --bare . ../hub/.bare; cd ../hub; echo 'gitdir: .bare' > .git; git worktree add -q main; gate -C main hook install");
+    let hub = project.at("../hub");
+    hub.try_sh("git push ../remote bad").exits(1).says("failed: check");
+    hub.sh("git push ../remote fine");
+}

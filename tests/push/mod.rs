@@ -3,6 +3,7 @@
 mod fresh;
 mod hook;
 mod install;
+mod managers;
 
 use crate::support::{Project, stage};
 
