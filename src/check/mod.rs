@@ -32,6 +32,11 @@ pub trait Check {
         None
     }
 
+    /// Whether `pass`, a stored outcome of the task, may stand in for running it.
+    fn stands_by(&self, _project: &Project, _stage: &Stage, _dir: &Path, _pass: &Outcome) -> bool {
+        true
+    }
+
     /// Finds bad input outside `gate.toml` before anything runs. `dir` is relative to the root.
     fn validate(&self, _project: &Project, _dir: &Path) -> Result<()> {
         Ok(())

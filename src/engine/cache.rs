@@ -91,6 +91,10 @@ impl<'a> Cache<'a> {
         if is_declared && outputs.is_empty() && latest.is_none() {
             return Err(because("its `outputs` match no file, so only this worktree's latest run counts"));
         }
+        let check = task.stage.check.as_ref().map(crate::check::of);
+        if check.is_some_and(|check| !check.stands_by(self.project, task.stage, &task.place, &pass.outcome)) {
+            return Err(because("its built-in check has found something that the pass does not answer for"));
+        }
         self.oldest_ms = Some(self.oldest_ms.map_or(pass.at_ms, |oldest| oldest.min(pass.at_ms)));
         self.reused.files.extend(outputs.keys().cloned());
         // A file's time may lag the clock by a tick.

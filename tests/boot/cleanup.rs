@@ -148,13 +148,42 @@ fn a_failed_teardown_warns_and_quarantines_every_worktree_until_cleared() {
     project.gate("audit").exits(0).says("quarantined").says("reason='dropped the rows'");
 }
 
-#[test]
-fn a_cached_pass_does_not_hide_a_quarantine() {
-    let project = with_teardown("node service.js");
+fn cached(start: &str) -> Project {
+    let project = with_teardown(start);
     project.write(
         "gate.toml",
         project.read("gate.toml").replace("uses =", "cache = true\noutputs = []\nuses ="),
     );
+    project
+}
+
+#[test]
+fn the_pass_of_a_run_whose_teardown_failed_is_not_reused() {
+    let project = cached("node service.js");
+    project.sh("touch $OUT/broken");
+    project.gate("run").exits(0);
+    project.sh("rm $OUT/broken");
+    project.gate("quarantine --clear --reason 'dropped the rows'").exits(0);
+    assert_eq!(passes(&project)["status"], "passed");
+    assert_eq!(passes(&project)["status"], "cached");
+}
+
+#[test]
+fn a_cached_pass_hides_neither_a_killed_run_nor_a_broken_chain() {
+    let project = cached("node daemon.js");
+    passes(&project);
+    project.sh("rm $OUT/requests");
+    kill_midway(&project);
+    assert_eq!(passes(&project)["status"], "passed");
+    assert_nothing_left(&project);
+
+    project.sh("echo garbage >> .git/gate/journal/current.jsonl");
+    fails(&project, "audit_chain_tamper_detected");
+}
+
+#[test]
+fn a_cached_pass_does_not_hide_a_quarantine() {
+    let project = cached("node service.js");
     passes(&project);
     project.sh("touch $OUT/broken other-content");
     project.gate("run").exits(0);

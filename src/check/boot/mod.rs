@@ -29,6 +29,15 @@ impl Check for Options {
         Ledger::of(project, stage, dir).quarantined().map(|fault| outcome(vec![fault], &[]))
     }
 
+    /// A warning was about its own run, and what a killed run or a broken chain needs is for a run to do.
+    fn stands_by(&self, project: &Project, stage: &Stage, dir: &Path, pass: &Outcome) -> bool {
+        let ledger = Ledger::of(project, stage, dir);
+        pass.findings.is_empty()
+            && ledger.quarantined().is_none()
+            && ledger.abandoned_runs().is_ok_and(|runs| runs.is_empty())
+            && ledger.broken_chain().is_ok_and(|fault| fault.is_none())
+    }
+
     fn run(&self, task: &Task<'_>) -> Result<Outcome> {
         let ledger = Ledger::of(task.project, task.stage, task.dir);
         if let Some(fault) = ledger.quarantined() {

@@ -40,10 +40,19 @@ impl<'a> Boot<'a> {
             .then(Endpoint::free)
             .transpose()
             .context(|| "cannot find a free port")?;
-        let (run, (fixtures, server, place, ready_after, routes, notes)) =
-            (ledger.begin_run()?, Default::default());
-        let mut boot =
-            Self { task, contract, ledger, run, given, fixtures, server, place, ready_after, routes, notes };
+        let mut boot = Self {
+            task,
+            contract,
+            ledger,
+            run: ledger.begin_run()?,
+            given,
+            fixtures: Vec::new(),
+            server: None,
+            place: None,
+            ready_after: None,
+            routes: Vec::new(),
+            notes: Vec::new(),
+        };
         if let Some((name, port)) = contract.port_env.as_ref().zip(boot.given.as_ref().map(Endpoint::port)) {
             boot.export(name, port);
         }
