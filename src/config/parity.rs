@@ -33,6 +33,8 @@ pub struct ExemptionKeys {
     /// The command as `gate parity` prints it, or several.
     #[serde(default)]
     pub command: List,
+    /// The stage that does its work in another way, and so is not reported as missing from CI.
+    pub stage: Option<String>,
     /// Why the gate does not run it.
     pub reason: String,
 }

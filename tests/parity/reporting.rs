@@ -68,3 +68,11 @@ fn the_stage_and_the_library_function_agree_with_the_command() {
     let failure = ".github/workflows/ci.yml:7: the job `test` runs `mypy`, and the gate does not";
     assert_eq!(gate::parity(&bad.dir), Err(vec![failure.to_owned()]));
 }
+
+#[test]
+fn an_exemption_may_name_the_stage_that_stands_in() {
+    let exempt = "run = 'mypy'\n[[parity.exempt]]\njob = 'test'\nreason = 'it only runs mypy'\nstage =";
+    let named = |stage: &str| project(&format!("{exempt} '{stage}'"), "- run: node all.js").gate("parity");
+    named("checks").exits(0).never_says("warning");
+    named("gone").exits(1).says("the stage `gone`");
+}

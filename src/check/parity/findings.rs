@@ -52,7 +52,19 @@ pub fn all(
     // What an unreadable workflow runs is not known.
     if ci.unreadable.is_empty() {
         findings.extend(exemptions.stale());
-        findings.extend(gate.not_in_ci().into_iter().enumerate().map(|(number, (stage, commands))| {
+        let stand_ins =
+            || project.config.parity.exempt.iter().filter_map(|exemption| exemption.0.stage.as_ref());
+        let absent = stand_ins().filter(|name| project.config.stage(name).is_none());
+        findings.extend(absent.map(|name| {
+            Finding::error(
+                "stale-exemption",
+                format!("an exemption names the stage `{name}`, and there is none"),
+            )
+            .file(&project.config.source.name)
+        }));
+        let unrun =
+            gate.not_in_ci().into_iter().filter(|(stage, _)| !stand_ins().any(|name| *name == stage.name));
+        findings.extend(unrun.enumerate().map(|(number, (stage, commands))| {
             let commands: Vec<_> = commands.iter().map(|command| format!("`{command}`")).collect();
             let source = &project.config.source;
             Finding::warning(
