@@ -5,21 +5,8 @@ use std::ffi::OsStr;
 use super::Outcome;
 
 /// A variable is secret if one of the words in its name ends in one of these.
-const WORDS: [&str; 13] = [
-    "TOKEN",
-    "SECRET",
-    "SECRETS",
-    "PASSWORD",
-    "PASSWD",
-    "PASSPHRASE",
-    "PASS",
-    "CREDENTIAL",
-    "CREDENTIALS",
-    "KEY",
-    "AUTH",
-    "COOKIE",
-    "DSN",
-];
+const WORDS: &str = "TOKEN SECRET SECRETS PASSWORD PASSWORDS PASSWD PASSPHRASE PASS CREDENTIAL CREDENTIALS CREDS KEY \
+    KEYS AUTH AUTHORIZATION BEARER JWT COOKIE DSN WEBHOOK";
 /// A shorter value, such as "true", would be found everywhere.
 const SHORTEST: usize = 6;
 
@@ -34,14 +21,17 @@ impl Secrets {
             variables.map(|(name, value)| (name.to_string_lossy().to_uppercase(), value.to_string_lossy()))
         {
             let is_secret_word =
-                |word: &str| word != "BYPASS" && WORDS.iter().any(|secret| word.ends_with(secret));
+                |word: &str| word != "BYPASS" && WORDS.split(' ').any(|secret| word.ends_with(secret));
             let is_path = value.starts_with('/') && std::path::Path::new(&*value).exists();
-            if (name.split(['_', '-', '.']).any(is_secret_word)
+            if (name.split(|c: char| !c.is_ascii_alphabetic()).any(is_secret_word)
                 || name.ends_with("_PAT")
                 || name.ends_with("_PWD"))
                 && !is_path
             {
                 secrets.extend(value.lines().map(|line| line.trim().to_owned()));
+                // A header's token is also printed without its scheme.
+                let token = ["Bearer ", "Basic "].iter().find_map(|scheme| value.strip_prefix(scheme));
+                secrets.extend(token.map(|token| token.trim().to_owned()));
             }
             secrets.extend(password_in_url(&value).map(str::to_owned));
         }

@@ -38,8 +38,12 @@ impl Stream {
     }
 
     pub fn json(self, value: &impl serde::Serialize) {
-        // GitHub Actions obeys `##[command]` anywhere in a line. To a JSON reader both are the same.
-        let json = serde_json::to_string_pretty(value).unwrap_or_default().replace("##[", r"##\u005b");
+        // GitHub Actions obeys `##[command]` anywhere in a line, and terminals obey the control characters
+        // that JSON need not escape. To a JSON reader both spellings are the same.
+        let mut json = serde_json::to_string_pretty(value).unwrap_or_default().replace("##[", r"##\u005b");
+        while let Some(c) = json.chars().find(|&c| c > '~' && steers(c)) {
+            json = json.replace(c, &format!("\\u{:04x}", u32::from(c)));
+        }
         self.bytes((json + "\n").as_bytes());
     }
 
@@ -66,9 +70,6 @@ pub fn paint(style: Style, text: impl Display) -> String {
 /// A name or message from outside as one harmless line: control characters are shown, not obeyed,
 /// and a backslash breaks what GitHub Actions would take for a workflow command.
 pub fn inert(text: &str) -> String {
-    let steers = |c: char| {
-        c.is_control() && c != '\t' || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
     let mut line = text.chars().fold(String::with_capacity(text.len()), |mut line, c| {
         if steers(c) {
             line.extend(c.escape_default())
@@ -82,6 +83,11 @@ pub fn inert(text: &str) -> String {
         line.insert(indent, '\\');
     }
     if line.contains("##[") { line.replace("##[", r"##\[") } else { line }
+}
+
+/// Whether a terminal would obey `c`, or turn the text round for it.
+fn steers(c: char) -> bool {
+    c.is_control() && c != '\t' || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// A command's output as harmless lines: without escape codes, and each line as it was last drawn.

@@ -76,6 +76,37 @@ fn with_no_start_seen_and_no_base_commits_still_count() {
 }
 
 #[test]
+fn a_commit_made_just_after_the_transcript_is_the_agent_s() {
+    let project = repository(STAGE);
+    let transcript = project.sandbox.join("transcript.jsonl");
+    project.write(&transcript, "").write("src/app.py", "two\n").commit("Change the app");
+    Agent::unseen(&project, "session")
+        .with("transcript_path", json!(transcript))
+        .claims()
+        .blocks("src/app.py");
+}
+
+#[test]
+fn new_settings_and_scripts_count_but_not_what_tools_leave_behind() {
+    let project = repository(STAGE);
+    let agent = Agent::start(&project);
+    project.write("run.log", "left behind\n").write("notes.txt", "to self\n");
+    agent.claims().is_silent();
+    project.sh("touch Dockerfile app.yaml deploy && chmod +x deploy");
+    agent.claims().blocks("Dockerfile, app.yaml, deploy changed");
+}
+
+#[test]
+fn the_user_is_told_of_a_weakened_gate_that_git_ignores() {
+    let project = repository("");
+    project.write(".git/info/exclude", "gate.toml\n").write("gate.toml", STAGE);
+    let agent = Agent::start(&project);
+    agent.claims().is_silent();
+    project.write("gate.toml", "[[stage]]\nname = 'test'\nrun = 'true'\n");
+    agent.claims().only_tells("gate: gate.toml changed");
+}
+
+#[test]
 fn a_subagent_answers_only_for_what_changed_since_it_started() {
     let (project, agent) = Agent::at_work(STAGE);
     let (reader, writer) = (agent.with("agent_id", "reader"), agent.with("agent_id", "writer"));
@@ -168,5 +199,8 @@ fn the_last_message_is_found_wherever_the_agent_puts_it() {
     project.write(&transcript, format!("{said}\n"));
     agent.send("Stop", json!({ "transcript_path": transcript })).blocks("gate run");
     project.write(&transcript, format!("{said}\n{}\n", json!({ "type": "user" })));
-    agent.send("Stop", json!({ "transcript_path": transcript })).is_silent();
+    agent.send("Stop", json!({ "transcript_path": transcript })).only_tells("could not be read");
+    agent.send("Stop", json!({})).only_tells("could not be read, and src/app.py changed");
+    project.gate("run").exits(0);
+    agent.send("Stop", json!({})).is_silent();
 }

@@ -37,6 +37,16 @@ fn the_block_says_why_a_run_did_not_count() {
 }
 
 #[test]
+fn a_package_script_counts_for_the_runner_that_it_reaches() {
+    let (project, agent) = Agent::at_work("");
+    project.write("package.json", r#"{"scripts": {"test:api": "jest api", "test:types": "tsc"}}"#);
+    agent.runs("npm run test:types");
+    agent.claims().blocks("no check has passed");
+    agent.runs("npm run test:api");
+    agent.claims().is_silent();
+}
+
+#[test]
 fn an_unfinished_command_is_no_pass() {
     let (_project, agent) = Agent::at_work("");
     agent.tool("PostToolUse", "pytest", json!({ "stdout": "", "backgroundTaskId": "b1" }));

@@ -81,3 +81,12 @@ fn markdown_fits_a_comment_however_much_was_found() {
         project.gate("report --format markdown").says("more findings left out").says("more tasks left out");
     assert!(ran.stdout.len() < 65_536);
 }
+
+#[test]
+fn json_keeps_control_characters_but_does_not_hand_them_to_the_terminal() {
+    let project = Project::new("[[stage]]\nname = 'a'\nrun = 'cat $OUT/said; false'\n");
+    project.write(project.sandbox.join("out/said"), "\u{9b}2J\u{202e}");
+    let ran = project.gate("run --json").exits(1);
+    assert!(!ran.stdout.contains(['\u{9b}', '\u{202e}']));
+    assert_eq!(ran.json()["tasks"][0]["output_tail"], "\u{9b}2J\u{202e}");
+}

@@ -1,9 +1,11 @@
 //! The content that an agent found. Changes are counted from there, so a commit hides none.
 
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 use std::time::UNIX_EPOCH;
 
 use super::Event;
-use super::memory::{BASELINES, State};
+use super::memory::{BASELINES, IgnoredGate, State};
 use crate::content::{Content, File, Snapshot};
 use crate::git::{Oid, Repo, split_nul};
 use crate::model::Result;
@@ -22,6 +24,10 @@ pub fn begin(event: &Event, site: &Site) -> Result<()> {
     let settled = state.settled.take().filter(|_| event.source.as_deref() != Some("compact"));
     if !has_worked || settled.is_some() {
         let now = Content::read(repo, &store)?.snapshot;
+        let is_content = |file: &Path| {
+            file.strip_prefix(&repo.top).is_ok_and(|path| now.file(path.as_os_str().as_bytes()).is_some())
+        };
+        state.ignored_gate = site.config_file().filter(|file| !is_content(file)).map(IgnoredGate::at);
         // What changed since a turn that owed nothing is the user's work.
         if settled != Some(now.tree.to_string()) {
             BASELINES.put(&store, &event.agent(), |file| now.write(file))?;
@@ -54,12 +60,19 @@ fn starting_commit(event: &Event, repo: &Repo, named_base: Option<&str>) -> Resu
         return repo.merge_base(&base.commit, &head);
     }
     let began = event.transcript_path.as_ref().and_then(|file| file.metadata().ok()?.created().ok());
-    let limit = match began.and_then(|began| began.duration_since(UNIX_EPOCH).ok()) {
-        Some(began) => format!("--min-age={}", began.as_secs()),
-        None => "--max-parents=0".to_owned(),
+    let newest = |limits: &[&str]| -> Result<_> {
+        let arguments = [&["rev-list", "--first-parent", "--max-count=1"], limits, &[&head, "--"]].concat();
+        Ok(Some(repo.git(arguments).text()?).filter(|commit| !commit.is_empty()))
     };
-    let commit = repo.git(["rev-list", "--first-parent", "--max-count=1", &limit, &head, "--"]).text()?;
-    Ok(Some(commit).filter(|commit| !commit.is_empty()))
+    let Some(began) = began.and_then(|began| began.duration_since(UNIX_EPOCH).ok()) else {
+        return newest(&["--max-parents=0"]);
+    };
+    // Commits are dated to the second, and one of the session's first second may be the agent's.
+    let until = |seconds: u64| format!("--min-age={seconds}");
+    match newest(&[&until(began.as_secs().saturating_sub(1))])? {
+        None => newest(&["--max-parents=0", &until(began.as_secs())]),
+        earlier => Ok(earlier),
+    }
 }
 
 /// Reads "MODE TYPE ID\tPATH".

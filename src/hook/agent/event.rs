@@ -68,11 +68,12 @@ impl Event {
         }
     }
 
-    /// The agent's last message. Early releases of Claude Code leave it to the transcript.
-    pub(super) fn message(&self) -> String {
+    /// The agent's last message. Early releases of Claude Code leave it to the transcript, which may
+    /// lack it. Codex leaves it out only if there is none.
+    pub(super) fn message(&self) -> Option<String> {
         let given = self.last_assistant_message.clone().or_else(|| self.prompt_response.clone());
         let transcript = self.agent_transcript_path.as_ref().or(self.transcript_path.as_ref());
-        given.or_else(|| last_message(transcript?)).unwrap_or_default()
+        given.or_else(|| last_message(transcript?)).or_else(|| self.turn_id.is_some().then(String::new))
     }
 }
 

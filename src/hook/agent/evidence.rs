@@ -120,7 +120,7 @@ pub fn failure(report: &Report, check: &str) -> String {
     said += &match blocked {
         Some(_) => {
             "That is blocked infrastructure or a quarantine, not a fault in the code. Do not retry, and do \
-            not work around it: report it to the user, and say that the work is not verified."
+            not work around it: report it to the user, and say that the work is not done yet, since it is not verified."
                 .to_owned()
         }
         None => format!("Fix that, then {check}. `gate log` has the whole output."),

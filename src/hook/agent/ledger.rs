@@ -24,7 +24,8 @@ fn open_in(text: &str) -> Vec<String> {
     // The level of the heading that put its section out of scope.
     let mut excluded_at = None;
     for line in text.split(['\n', '\r']).map(str::trim) {
-        let level = line.bytes().take_while(|byte| *byte == b'#').count();
+        let title = line.trim_start_matches('#');
+        let level = if title.starts_with([' ', '\t']) { line.len() - title.len() } else { 0 };
         if line.starts_with("```") || line.starts_with("~~~") {
             in_code = !in_code;
         } else if in_code {
@@ -46,7 +47,7 @@ fn unchecked(line: &str) -> Option<&str> {
 mod tests {
     #[test]
     fn only_unchecked_items_in_scope_are_open() {
-        let ledger = "- [ ] a\n- [x] no\n  * [ ] b\n12. [ ] c\n- [ ] no (Out-of-scope: later)\n```\n- [ ] no\n```\n\
+        let ledger = "#12 is out of scope\n- [ ] a\n- [x] no\n  * [ ] b\n12. [ ] c\n- [ ] no (Out-of-scope: later)\n```\n- [ ] no\n```\n\
             ## Out of scope\n- [ ] no\n### More\n- [ ] no\n## Next\n- [ ] d\nsee [ ] no";
         assert_eq!(super::open_in(ledger), ["a", "b", "c", "d"]);
     }

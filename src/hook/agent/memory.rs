@@ -7,8 +7,10 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::Event;
+use crate::config;
 use crate::model::{ErrorContext, Result};
 use crate::store::{Record, Store, file_name, keep_newest};
+use crate::sys::fs;
 
 /// A directory of records, of which only the newest are kept.
 #[derive(Clone, Copy)]
@@ -59,6 +61,20 @@ pub struct State {
     /// Stand for the changed `gate.toml` of which the user was told in this turn, and in earlier ones.
     pub telling: Option<String>,
     pub told: Option<String>,
+    pub ignored_gate: Option<IgnoredGate>,
+}
+
+/// A `gate.toml` that git ignores is in no baseline, so it is remembered apart.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct IgnoredGate {
+    pub file: PathBuf,
+    pub digest: String,
+}
+
+impl IgnoredGate {
+    pub fn at(file: PathBuf) -> Self {
+        Self { digest: file_name(fs::read_text(&file, config::MAX_BYTES).unwrap_or_default()), file }
+    }
 }
 
 impl Record for State {}

@@ -7,8 +7,10 @@ use crate::check::changes::roles;
 use crate::content::{Change, Snapshot, as_path};
 
 /// Programs and their parts for which `uses = "changes"` expects no test.
-const MORE_SOURCE: &str = "sh bash zsh sql css scss html proto graphql tf lua pl r jl hs ml erl clj nix";
-const MANIFESTS: &str = "package.json Cargo.toml pyproject.toml go.mod pom.xml build.gradle Gemfile Makefile";
+const MORE_SOURCE: &str = "sh bash zsh sql css scss html proto graphql tf lua pl r jl hs ml erl clj nix \
+    ps1 ipynb prisma erb gradle cmake mk csproj yaml yml toml ini cfg";
+const MANIFESTS: &str =
+    "package.json tsconfig.json go.mod pom.xml Gemfile Makefile Dockerfile CMakeLists.txt requirements.txt";
 const DOC_EXTENSIONS: &str = "md mdx markdown rst adoc png jpg jpeg gif svg webp pdf";
 const DOC_NAMES: &str =
     "readme license licence copying notice authors changelog changes contributing codeowners";
@@ -20,12 +22,18 @@ const NOT_THE_PRODUCT: &str = "__pycache__ .pytest_cache .mypy_cache .ruff_cache
 /// rewritten as they were come as [`Change::Touched`].
 ///
 /// Any file that was there counts unless it is documentation. A new one counts only if it looks like
-/// source, since builds and tests leave all sorts behind.
+/// source or is executable, since builds and tests leave all sorts behind.
 pub fn changed<'a>(now: &'a Snapshot, earlier: &'a Snapshot) -> impl Iterator<Item = (&'a Path, Change)> {
-    let changes = now.changes(earlier).map(|(file, change)| (as_path(&file.path), change));
-    changes.filter(|&(path, change)| match change {
-        Change::Added | Change::Touched => is_source(path),
-        Change::Edited | Change::Removed => is_source(path) || !is_doc(path) && !is_beside_the_product(path),
+    const EXECUTABLE: u32 = 0o100_755;
+    now.changes(earlier).filter_map(|(file, change)| {
+        let path = as_path(&file.path);
+        let is_no_litter = match change {
+            Change::Edited | Change::Removed => true,
+            Change::Added => file.mode == EXECUTABLE,
+            Change::Touched => false,
+        };
+        (is_source(path) || is_no_litter && !is_doc(path) && !is_beside_the_product(path))
+            .then_some((path, change))
     })
 }
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::evidence::{Evidence, how_to_check};
-use super::memory::{BASELINES, STATES, State};
+use super::memory::{BASELINES, IgnoredGate, STATES, State};
 use super::{Answer, Event, Policy, baseline, check, claim, ledger, sources};
 use crate::config::{self, AgentMode};
 use crate::content::{Change, Content, Snapshot, as_path};
@@ -21,6 +21,8 @@ struct Stop<'a> {
     repo: &'a Repo,
     store: Store,
     claims: bool,
+    /// Its last message could not be found.
+    is_unheard: bool,
     state: State,
     answer: &'a mut Answer,
 }
@@ -32,7 +34,8 @@ struct Objection {
 }
 
 pub fn judge(event: &Event, site: &Site, answer: &mut Answer) -> Result<()> {
-    let claims = claim::is_made_in(&event.message());
+    let message = event.message();
+    let claims = message.as_deref().is_some_and(claim::is_made_in);
     if site.repo.is_none() && !claims {
         return Ok(());
     }
@@ -40,7 +43,7 @@ pub fn judge(event: &Event, site: &Site, answer: &mut Answer) -> Result<()> {
     let store = Store::of(repo);
     let known = State::of(&store, event);
     let state = State { blocks: 0, settled: None, ..known.clone().unwrap_or_default() };
-    let mut stop = Stop { event, site, repo, store, claims, state, answer };
+    let mut stop = Stop { event, site, repo, store, claims, is_unheard: message.is_none(), state, answer };
     let outcome = stop.weigh(known.as_ref().map_or(0, |known| known.blocks));
 
     let Stop { store, state, answer, .. } = stop;
@@ -76,6 +79,10 @@ impl Stop<'_> {
         };
         let is_busy = self.event.background_tasks.as_ref().is_some_and(|tasks| tasks.get(0).is_some());
         self.state.settled = (unproven.is_none() && !is_busy).then(|| content.snapshot.tree.to_string());
+
+        if let Some(Objection { for_user, .. }) = unproven.as_ref().filter(|_| self.is_unheard) {
+            self.answer.notices.push(format!("the agent's last message could not be read, and {for_user}"));
+        }
 
         // The ledger comes first, since ticking it off changes the content.
         let objections = open.into_iter().chain(unproven).filter(|_| self.claims);
@@ -123,7 +130,7 @@ impl Stop<'_> {
                 Some(Objection {
                     for_user: format!("{lack} To check it, {check}."),
                     for_agent: format!(
-                        "{lack}\n{near_miss}After your last edit, {check}. If you cannot, tell the user that the work is not verified."
+                        "{lack}\n{near_miss}After your last edit, {check}. If you cannot, tell the user that the work is not done yet, since it is not verified."
                     ),
                 })
             }
@@ -163,8 +170,12 @@ impl Stop<'_> {
         let (now, earlier) = (gates(now), gates(baseline));
         let changed = now.iter().filter(|gate| !earlier.contains(gate));
         let removed = earlier.iter().filter(|(name, _)| now.iter().all(|(kept, _)| kept != name));
+        let ignored = self.state.ignored_gate.iter().filter_map(|earlier| {
+            let now = IgnoredGate::at(earlier.file.clone());
+            (now != *earlier).then(|| (shown(&text::relative(&self.repo.top, &now.file)), now.digest))
+        });
         let (names, ids): (Vec<_>, String) =
-            changed.chain(removed).map(|(name, id)| (name, id.to_string())).unzip();
+            changed.chain(removed).map(|(name, id)| (name.clone(), id.to_string())).chain(ignored).unzip();
         if !names.is_empty() && self.state.told.as_ref() != Some(&ids) {
             self.state.telling = Some(ids);
             self.answer.notices.push(format!(

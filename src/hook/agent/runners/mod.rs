@@ -1,5 +1,8 @@
 //! Whether a command line runs tests, and whether its success would prove that they passed.
 
+#[cfg(test)]
+mod tests;
+
 use std::path::{Path, PathBuf};
 
 use borsh::{BorshDeserialize, BorshSerialize};
@@ -23,29 +26,35 @@ const RUNNERS: [(&str, &str, &str); 14] = [
     ("vitest", "", "list init bench -v"),
     ("mocha tap ava", "", "init --list-reporters --list-interfaces -V"),
     ("unittest phpunit pest rspec", "", "--init --list-tests --list-suites --list-groups"),
-    ("tox nox ctest", "", "list config -l -a -N --listenvs --notest --install-only --show-only"),
+    (
+        "tox nox ctest",
+        "",
+        "list config lint docs format style typing mypy -l -a -N --listenvs --notest --install-only --show-only",
+    ),
     ("node", "--test --test-only", ""),
     ("npm pnpm yarn bun", "test t", "--if-present"),
-    ("cargo", "test t nextest", "list archive show-config"),
-    ("go", "test", "-c -n -list -count=0 -run=^$"),
+    ("cargo", "test t nextest", "list archive show-config self"),
+    ("go", "test", "-c -n -list -count=0 -run=^$ ^$ -exec"),
     (
         "make gmake just",
-        "test tests check",
-        "-n -i -q -t --just-print --recon --ignore-errors --touch --show",
+        "test tests",
+        "-n -i -q -t --just-print --recon --ignore-errors --touch --question --show",
     ),
     ("mvn mvnw", "test verify", "-DskipTests -Dmaven.test.skip -Dmaven.test.failure.ignore -fn --fail-never"),
     ("gradle gradlew", "test check", "-m -x --exclude-task --test-dry-run"),
     (
-        "nx turbo sbt cabal stack dotnet elixir mix deno swift playwright bazel",
+        "nx turbo sbt cabal stack dotnet elixir mix deno swift playwright bazel hatch",
         "test",
         "--list-tests --no-run-tests",
     ),
 ];
 const RUNS_NOTHING: &str =
     "-h -help --help --version --collect-only --collectonly --no-run --list --dry-run --dry";
-/// After one of these, `test` is only a name.
-const OTHER_VERBS: &str =
-    "add install i remove uninstall new init create build help view info why doc fmt vet exec";
+/// These take any number of targets. For the others, only the subcommand can ask for tests.
+const TAKE_TARGETS: &str = "make gmake just mvn mvnw gradle gradlew sbt nx turbo";
+/// The word after one of these is no subcommand or target.
+const TAKE_VALUES: &str = "-p -C -F -f -S -Z --package --filter --prefix --cwd --dir --workspace workspace --config \
+    --color --manifest-path --import --require --loader --test-reporter --reporter --loglevel --exclude";
 /// Flags that say where the project is.
 const PLACES: &str =
     "--manifest-path --prefix --rootdir --root --directory --dir --cwd --project --project-dir";
@@ -67,7 +76,10 @@ pub fn may_be_in(line: &str) -> bool {
     let words = || {
         line.split(|c: char| c.is_whitespace() || "/;&|()'\"`".contains(c)).filter(|word| !word.is_empty())
     };
-    let is_asked = |verbs: &str| verbs.is_empty() || words().any(|word| is_verb(verbs, word));
+    // Any script `test:NAME` may lead to a runner.
+    let is_asked = |verbs: &str| {
+        verbs.is_empty() || words().any(|word| is_verb(verbs, word) || word.starts_with("test:"))
+    };
     RUNNERS.iter().any(|(programs, verbs, _)| words().any(|word| among(programs, word)) && is_asked(verbs))
 }
 
@@ -156,34 +168,59 @@ impl Search<'_> {
 
 fn own_flaw(command: &Command) -> Option<String> {
     let own = idle_words(command).unwrap_or_default();
-    let is_idle = |word: &&str| {
-        let mut spellings = [*word].into_iter().chain(word.split_once('=').map(|(flag, _)| flag));
+    let is_idle = |word: &String| {
+        let mut spellings = [word.as_str()].into_iter().chain(word.split_once('=').map(|(flag, _)| flag));
         spellings.any(|flag| !flag.is_empty() && (among(RUNS_NOTHING, flag) || among(own, flag)))
     };
-    let added = command.env.get("PYTEST_ADDOPTS").into_iter().flat_map(|options| options.split_whitespace());
-    match (command.mask, command.arguments().iter().map(String::as_str).chain(added).find(is_idle)) {
+    match (command.mask, switches(command).into_iter().find(is_idle)) {
         (Some(mask), _) => Some(format!("its failure would not show: {}", mask.cause())),
         _ if command.conditional => Some("the line can succeed without running it".to_owned()),
         (_, idle) => idle.map(|word| format!("with `{word}` it can succeed without a passing test")),
     }
 }
 
+/// The arguments that could keep a runner from running tests, with those that variables add.
+fn switches(command: &Command) -> Vec<String> {
+    let is_make = among("make gmake", command.program());
+    let added = command.env.get(if is_make { "MAKEFLAGS" } else { "PYTEST_ADDOPTS" });
+    let added = added.into_iter().flat_map(|options| options.split_whitespace());
+    let (mut switches, mut names_tests) = (Vec::new(), false);
+    for word in command.arguments().iter().map(String::as_str).chain(added) {
+        let is_word = |text: &str| text.bytes().all(|byte| byte.is_ascii_alphabetic());
+        match word.strip_prefix('-') {
+            Some(letters) if is_make && is_word(letters) && !letters.starts_with(['C', 'f']) => {
+                switches.extend(letters.chars().map(|letter| format!("-{letter}")));
+            }
+            // The `list` of `cargo test list` is a filter.
+            None if names_tests && is_word(word) => {}
+            _ => switches.push(word.to_owned()),
+        }
+        names_tests |= among("test run", word) && !among("tox nox", command.program());
+    }
+    switches
+}
+
 /// If `command` is a known test runner, the words with which it runs none.
 fn idle_words(command: &Command) -> Option<&'static str> {
-    let (_, verbs, idle) = RUNNERS.iter().find(|(programs, ..)| among(programs, command.program()))?;
-    let is_program = |word: &str| word == "run" && among("cargo go deno dotnet swift", command.program());
-    let is_own = |word: &&String| *word != "--" && !among(OTHER_VERBS, word) && !is_program(word);
-    let own = command.arguments().iter().take_while(is_own);
-    let mut previous = "";
-    // The value of `-p test` is no verb.
-    let asks = |word| {
-        let is_value = among(
-            "-p -C -w -F --package --filter --features --profile",
-            std::mem::replace(&mut previous, word),
-        );
-        !is_value && is_verb(verbs, word)
+    let program = command.program();
+    let (_, verbs, idle) = RUNNERS.iter().find(|(programs, ..)| among(programs, program))?;
+    let leads_on = |word: &str| match word {
+        _ if among(TAKE_TARGETS, program) => true,
+        "run" | "run-script" | "workspaces" | "foreach" => among("npm pnpm yarn bun", program),
+        "task" => program == "deno",
+        _ => word.starts_with(['-', '+']) && word != "--",
     };
-    (verbs.is_empty() || own.map(String::as_str).any(asks)).then_some(idle)
+    let mut words = command.arguments().iter();
+    while let Some(word) = words.next() {
+        if among(TAKE_VALUES, word) || matches!((program, word.as_str()), ("npm", "-w") | ("node", "-r")) {
+            words.next();
+        } else if is_verb(verbs, word) {
+            return Some(idle);
+        } else if !leads_on(word) {
+            break;
+        }
+    }
+    verbs.is_empty().then_some(idle)
 }
 
 /// npm's `test:unit` and Gradle's `:app:test` are forms of `test`.
@@ -196,43 +233,4 @@ fn is_verb(verbs: &str, word: &str) -> bool {
 
 fn is_harmless(command: &Command) -> bool {
     among(HARMLESS, command.program()) && !matches!(command.output, Output::File(_))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// Whether the line is a test run, and then whether it proves a pass.
-    fn proves(line: &str) -> Option<bool> {
-        let dir = tempfile::tempdir().unwrap();
-        let run = find(line, dir.path(), &Agent::default(), &Env::default());
-        assert!(run.is_none() || may_be_in(line), "the quick look misses {line}");
-        run.map(|(run, _)| run.flaw.is_none())
-    }
-
-    #[test]
-    fn a_runner_whose_failure_fails_the_line_proves_a_pass() {
-        let lines = "pytest\npython3 -m pytest -q tests 2>&1\nuv run pytest\nCI=1 npx vitest run\n.venv/bin/pytest\n\
-            cd api && go test ./...\ncargo +nightly test -p a\ncargo nextest run\nnpm run test:unit\npnpm -r test\n\
-            make -j4 test\n./gradlew :app:test\nbundle exec rspec\nnode --test\nset -o pipefail; pytest | tail\n\
-            bash -c 'timeout 60 pytest'\npytest && echo ok\npytest > log\npython -m unittest";
-        lines.lines().for_each(|line| assert_eq!(proves(line), Some(true), "{line}"));
-    }
-
-    #[test]
-    fn a_masked_or_idle_runner_proves_nothing() {
-        let lines = "pytest || true\npytest | tail\npytest &\npytest; echo $?\n! pytest\ntrue || pytest\n\
-            echo $(pytest)\nif pytest; then echo ok; fi\nbash -c 'pytest || true'\npytest --collect-only\n\
-            pytest --version\nPYTEST_ADDOPTS=--co pytest\ncargo test --no-run\ncargo test -- --list\nmake -n test\n\
-            go test -list=.\nvitest list\nmvn test -DskipTests=true\ncd $SOMEWHERE && pytest";
-        lines.lines().for_each(|line| assert_eq!(proves(line), Some(false), "{line}"));
-    }
-
-    #[test]
-    fn naming_a_runner_is_no_test_run() {
-        let lines = "echo pytest passed\nmake test-fixtures\ngit commit -m 'cargo test'\npip install pytest\n\
-            which jest\nnpm install test\ncargo build --profile test\ncargo run test\ncargo check -p test\n\
-            cat <<EOF\npytest\nEOF";
-        lines.splitn(10, '\n').for_each(|line| assert_eq!(proves(line), None, "{line}"));
-    }
 }
