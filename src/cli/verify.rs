@@ -38,7 +38,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, site: &Site) -> Result<u8> {
         let Self { branches, units, base, review, repair, land, json } = self;
-        let screen = Screen(if json { Stream::Err } else { Stream::Out });
+        let screen = Screen::new(if json { Stream::Err } else { Stream::Out });
         let summary = verify::run(site, Request { branches, units, base, review, repair, land }, &screen)?;
         screen.summary(&summary);
         if json {

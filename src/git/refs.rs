@@ -9,9 +9,10 @@ use super::{Call, Repo, split_nul};
 use crate::model::Result;
 
 impl Repo {
-    /// Whether git would take `name` for a new branch.
+    /// Whether `name` can be a branch, local or remote. `origin/HEAD` only points at one.
     pub fn is_branch_name(&self, name: &str) -> Result<bool> {
-        let is_reserved = name.starts_with('-') || name.contains('\0') || name == "HEAD";
+        let is_reserved =
+            name.starts_with('-') || name.contains('\0') || name.rsplit('/').next() == Some("HEAD");
         Ok(!is_reserved && self.git(["check-ref-format", &format!("refs/heads/{name}")]).answer()?.is_some())
     }
 
@@ -26,13 +27,32 @@ impl Repo {
         Ok(listed.lines().map(str::to_owned).collect())
     }
 
+    /// The tags and branches, local and remote, that go by `name`.
+    pub fn refs_called(&self, name: &str) -> Result<Vec<String>> {
+        let full = ["tags", "heads", "remotes"].map(|kind| format!("refs/{kind}/{name}"));
+        let listed = self.git(["for-each-ref", "--format=%(refname)"]).args(&full).text()?;
+        Ok(full.into_iter().filter(|full| listed.lines().any(|line| line == full)).collect())
+    }
+
+    /// The ref that `rev` names, if it names one.
+    pub fn full_name(&self, rev: &str) -> Result<Option<String>> {
+        self.git(["rev-parse", "--verify", "--quiet", "--symbolic-full-name", "--end-of-options", rev])
+            .answer()
+    }
+
     /// The local or remote branch that `rev` names, by its name on a remote.
     pub fn branch_named_by(&self, rev: &str) -> Result<Option<String>> {
-        let call =
-            self.git(["rev-parse", "--verify", "--quiet", "--symbolic-full-name", "--end-of-options", rev]);
-        let full = call.answer()?.unwrap_or_default();
+        let full = self.full_name(rev)?.unwrap_or_default();
         let remote = || Some(full.strip_prefix("refs/remotes/")?.split_once('/')?.1);
         Ok(full.strip_prefix("refs/heads/").or_else(remote).map(str::to_owned))
+    }
+
+    /// The current branch and its upstream, or where HEAD is detached, the refs at that commit.
+    pub fn names_of_head(&self) -> Result<Vec<String>> {
+        let branch = self.git(["symbolic-ref", "--quiet", "HEAD"]).answer()?;
+        let which = branch.as_deref().unwrap_or("--points-at=HEAD");
+        let listed = self.git(["for-each-ref", "--format=%(refname:lstrip=2) %(upstream:lstrip=2)", which]);
+        Ok(listed.text()?.split_ascii_whitespace().map(str::to_owned).collect())
     }
 
     /// The worktree in which the local `branch` is checked out, or is being rebased or bisected.

@@ -3,19 +3,21 @@
 use std::fs;
 use std::path::Path;
 
-use super::Repo;
-use crate::model::{Error, ErrorContext, Result};
+use super::{Repo, split_nul};
+use crate::model::{ErrorContext, Result};
 use crate::sys::env::Env;
 
 /// In the git directory of a worktree that may hold work: its name under `refs/gate/`, and its branch.
 const NOTE: &str = "gate-work";
 
-/// The refs that were made.
 #[derive(Default)]
 pub struct Rescued {
-    /// For commits that no other ref leads to.
+    /// The refs made for commits that no other ref leads to.
     pub commits: Vec<String>,
+    /// The ref made for edits that were not committed.
     pub uncommitted: Option<String>,
+    /// Whether anything was committed in the worktree, on whatever branch.
+    pub has_committed: bool,
 }
 
 impl Repo {
@@ -42,15 +44,25 @@ impl Repo {
         added.and_then(|_| git("write-tree").text())
     }
 
+    /// The tracked files whose content on disk is not that of `commit`.
+    pub fn edited_since(&self, commit: &str) -> Result<Vec<String>> {
+        let call = self.unhooked(["diff", "--name-only", "-z", "--ignore-submodules", commit, "--"]);
+        let listed = call.with(["diff.autoRefreshIndex=true", "core.fsmonitor=false"]).bytes()?;
+        Ok(split_nul(&listed).map(|name| String::from_utf8_lossy(name).into_owned()).collect())
+    }
+
     /// Ends [`Self::begin_work`]: keeps under `refs/gate/` whatever would be lost with the worktree and its
     /// branch, and deletes that branch. The files are no work if they are still the tree `prepared`.
     pub fn end_work(&self, prepared: Option<&str>) -> Result<Rescued> {
         let note = fs::read_to_string(self.git_dir.join(NOTE)).unwrap_or_default();
         let Some((name, branch)) = note.split_once(' ') else { return Ok(Rescued::default()) };
         let (head, tip) = (self.commit("HEAD")?, self.tip(branch)?);
-        let visited =
-            if head.is_some() { self.git(["rev-list", "-g", "HEAD", "--"]).text()? } else { String::new() };
-        let visited: Vec<_> = visited.lines().chain(head.as_deref()).chain(tip.as_deref()).collect();
+        let reflog = self.git(["log", "-g", "--no-show-signature", "--format=%H %gs", "HEAD", "--"]);
+        let reflog = if head.is_some() { reflog.text()? } else { String::new() };
+        let moves = reflog.lines().filter_map(|line| line.split_once(' '));
+        let has_committed = moves.clone().any(|(_, action)| action.starts_with("commit"));
+        let visited = moves.map(|(commit, _)| commit);
+        let visited: Vec<_> = visited.chain(head.as_deref()).chain(tip.as_deref()).collect();
         let strays = self.unreferenced(&visited, branch)?;
         let commits = strays.iter().map(|commit| self.keep(name, commit)).collect::<Result<_>>()?;
 
@@ -61,7 +73,7 @@ impl Repo {
         });
         let uncommitted = uncommitted.transpose()?;
         tip.iter().try_for_each(|tip| self.update_ref(["-d", branch, tip]).bytes().map(drop))?;
-        Ok(Rescued { commits, uncommitted })
+        Ok(Rescued { commits, uncommitted, has_committed })
     }
 
     /// As [`Self::end_work`], for the git directory of a worktree that a killed run left. Succeeds if the
@@ -69,8 +81,21 @@ impl Repo {
     pub fn end_abandoned_work(git_dir: &Path) -> Result<()> {
         let dot_git = super::follow(&git_dir.join("gitdir"), "").filter(|_| git_dir.join(NOTE).exists());
         let Some(top) = dot_git.as_deref().and_then(Path::parent) else { return Ok(()) };
-        let repo = Self::at(top, &Env::current()).ok_or_else(|| Error::new("the worktree is damaged"))?;
+        let common_dir = super::follow(&git_dir.join("commondir"), "").unwrap_or_default();
+        let repo = Self { top: top.to_owned(), git_dir: git_dir.to_owned(), common_dir, env: Env::current() };
+        repo.restore_worktree()?;
         repo.end_work(None).map(drop)
+    }
+
+    /// Puts this worktree back if it was deleted, as it was last staged: git will not run without it.
+    pub fn restore_worktree(&self) -> Result<()> {
+        let (was_deleted, dot_git) = (!self.top.exists(), self.top.join(".git"));
+        if !dot_git.exists() {
+            let link = [b"gitdir: ", self.git_dir.as_os_str().as_encoded_bytes(), b"\n"].concat();
+            let linked = fs::create_dir_all(&self.top).and_then(|()| fs::write(&dot_git, link));
+            linked.context(|| format!("cannot restore {}", self.top.display()))?;
+        }
+        if was_deleted { self.unhooked(["checkout-index", "--all"]).bytes().map(drop) } else { Ok(()) }
     }
 
     /// The fewest commits that lead to all of `commits` that no ref but `ignored` leads to.

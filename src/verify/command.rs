@@ -6,21 +6,23 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use crate::model::{ErrorContext, Result};
+use crate::model::{ErrorContext, Finding, Result, Secrets, text};
+use crate::sys::env::Env;
 use crate::sys::process::{Crew, Exit, GRACE, Shell, Supervisor};
 use crate::sys::signals;
 
 /// The files of one command, which are written as it runs.
 pub struct Transcript {
     pub stdout: PathBuf,
-    pub stderr: PathBuf,
+    stderr: PathBuf,
     stdin: PathBuf,
+    secrets: Secrets,
 }
 
 impl Transcript {
-    pub fn new(dir: &Path, name: &str) -> Self {
+    pub fn new(dir: &Path, name: &str, env: &Env) -> Self {
         let [stdin, stdout, stderr] = ["json", "out", "err"].map(|kind| dir.join(format!("{name}.{kind}")));
-        Self { stdout, stderr, stdin }
+        Self { stdout, stderr, stdin, secrets: Secrets::among(env.iter()) }
     }
 
     /// Runs `script` with `input`, and ends whatever it leaves running.
@@ -53,15 +55,29 @@ impl Transcript {
 
     /// The end of its stdout, which is where an answer is.
     pub fn answer(&self) -> Result<String> {
+        self.end_of(&self.stdout)
+    }
+
+    /// The error for a command that did not end well, with its last complaint.
+    pub fn failure(&self, rule: &str, what: &str) -> Finding {
+        let said = self.end_of(&self.stderr).unwrap_or_default();
+        let last = said.trim_end().lines().last().map(|line| format!(" ({})", text::title(line)));
+        let remedy = self.logs().last().map(|log| format!("read {}", log.display()));
+        Finding { remedy, ..Finding::error(rule, what.to_owned() + &last.unwrap_or_default()) }
+    }
+
+    fn end_of(&self, log: &Path) -> Result<String> {
         const MOST_BYTES: u64 = 8 << 20;
         let read = || {
-            let (mut file, mut bytes) = (File::open(&self.stdout)?, Vec::new());
+            let (mut file, mut bytes) = (File::open(log)?, Vec::new());
             file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(MOST_BYTES)))?;
             file.take(MOST_BYTES)
                 .read_to_end(&mut bytes)
                 .map(|_| String::from_utf8_lossy(&bytes).into_owned())
         };
-        read().context(|| format!("cannot read {}", self.stdout.display()))
+        let mut end = read().context(|| format!("cannot read {}", log.display()))?;
+        self.secrets.mask(&mut end);
+        Ok(end)
     }
 
     /// The files that it wrote anything to.

@@ -50,6 +50,10 @@ pub struct Settings {
     pub max_units: Option<NonZeroUsize>,
     pub timeout: Option<Span>,
     pub pr: PullRequest,
+    // The keys of `[pr]`, which may stand among the others too. Reading moves them into `pr`.
+    labels: List,
+    assignee: List,
+    footer: Option<String>,
     #[serde(rename = "unit")]
     pub entries: Vec<Entry>,
 }
@@ -59,7 +63,7 @@ pub struct Settings {
 pub struct PullRequest {
     pub labels: List,
     pub assignee: List,
-    pub footer: String,
+    pub footer: Option<String>,
 }
 
 /// One `[[unit]]`, or a branch on the command line.
@@ -80,6 +84,8 @@ pub struct Entry {
     /// The author has had its turn.
     #[serde(default)]
     pub authored: bool,
+    /// The ref in which an earlier round left commits that it could not put on the branch.
+    pub kept: Option<String>,
 }
 
 /// The file and the command line together.
@@ -104,6 +110,11 @@ impl UnitsFile {
         }
         let (mut settings, mut run_wide): (Settings, Table) = (source.read()?, source.read()?);
         let tables = run_wide.remove("unit").and_then(|units| units.as_array().cloned()).unwrap_or_default();
+        let Settings { pr, labels, assignee, footer, .. } = &mut settings;
+        pr.labels.0.append(&mut labels.0);
+        pr.assignee.0.append(&mut assignee.0);
+        pr.footer =
+            footer.take().into_iter().chain(pr.footer.take()).reduce(|one, other| one + "\n\n" + &other);
         let flags = [
             ("base", request.base, &mut settings.base),
             ("review", request.review, &mut settings.review),
@@ -186,6 +197,7 @@ impl UnitsFile {
             if outcome.is_authored && self.settings.author.is_some() {
                 table.insert("authored".to_owned(), true.into());
             }
+            table.extend(outcome.held.clone().map(|held| ("kept".to_owned(), held.into())));
             // A unit with findings starts at the repair, which a rejected one must never get.
             let open = outcome.open.iter().filter(|_| outcome.status != Status::Rejected);
             let open: Vec<_> = open.map(Remark::table).collect::<Result<_, _>>()?;

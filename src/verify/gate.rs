@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use toml::{Table, Value};
 
-use super::unit::{Unit, gate_in};
+use super::base::gate_in;
+use super::unit::Unit;
 use crate::checkout::Gate;
 use crate::config::{Config, FILE_NAME};
 use crate::git::Base;

@@ -1,17 +1,14 @@
 //! What is checked beside the gate: what a branch touches, and how its commits end.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
-use super::outcome::{self, Outcome};
+use super::outcome::Outcome;
 use super::unit::Unit;
-use crate::formats::shell::Start;
 use crate::git::Base;
 use crate::git::diff::Changes;
 use crate::git::log::Commit;
 use crate::model::{Finding, Result, text};
-use crate::project::{Project, Site};
-use crate::reach::{Reach, Reached};
 
 /// `owns`, `trailers`, and a stale base.
 pub fn branch(unit: &Unit<'_>, base: &Base, tip: &str, changes: &Changes) -> Result<Vec<Finding>> {
@@ -62,56 +59,6 @@ fn ends_with(commit: &Commit, wanted: &str) -> bool {
         commit.message.trim().lines().rev().map(str::trim).take_while(|line| !line.is_empty());
     commit.trailers(key).iter().any(|found| !found.is_empty() && (value.is_empty() || found == value))
         || wanted.contains(char::is_whitespace) && last_paragraph.any(|line| line == wanted)
-}
-
-/// Edits to the files that do the checking. `project` is the trial merge under the base's gate.
-pub fn checks(unit: &Unit<'_>, project: &Project, changes: &Changes) -> Result<Vec<Finding>> {
-    let (top, mut reach) = (project.top(), Reach::new(project.top()));
-    let setup = project.config.setup_gate().map(|setup| setup.stages).unwrap_or_default();
-    let stages =
-        setup.iter().chain(&project.config.stages).filter(|stage| !stage.manual && stage.skip.is_none());
-    let mut reached = Vec::new();
-    let mut findings = Vec::new();
-    for stage in stages {
-        match reach.stage(project, stage) {
-            Ok(commands) => reached.push((format!("the stage {}", stage.name), commands)),
-            Err(error) => findings
-                .push(Finding::warning("script-edited", format!("edits to scripts may go unseen: {error}"))),
-        }
-    }
-    let start = Start { dir: top.to_owned(), ..Start::default() };
-    let review = unit.settings.review.as_ref().and_then(|script| reach.script(script, &start).ok());
-    reached.extend(review.map(|commands| ("the review".to_owned(), commands)));
-
-    let mut edited = BTreeMap::new();
-    for (user, commands) in &reached {
-        let files = commands
-            .iter()
-            .flat_map(Reached::all)
-            .flat_map(|reached| reached.file.iter().chain(&reached.written_in));
-        // An edit may be to a link or to what it leads to.
-        let files = files.flat_map(|file| [Some(file.clone()), file.canonicalize().ok()]).flatten();
-        for file in files.map(|file| text::relative(top, &file)).filter(|file| changes.contains_key(file)) {
-            edited.entry(file).or_insert(user);
-        }
-    }
-    findings.extend(edited.into_iter().map(|(file, user)| {
-        let finding =
-            Finding::warning("script-edited", format!("the branch edits this file, which {user} runs"));
-        finding.file(file).remedy("read the edit: the branch's own version is what ran")
-    }));
-
-    let config = unit.site.config_in_worktree()?;
-    if changes.contains_key(&config) {
-        findings.push(
-            Finding::warning("gate-edited", "the branch edits the gate, and was judged by the base's")
-                .file(&config),
-        );
-        let merged = Site::new(top, project.env.clone(), Some(&config))?;
-        let fault = top.join(&config).exists().then(|| merged.project().err()).flatten();
-        findings.extend(fault.map(|fault| outcome::finding("gate-broken", &fault).file(&config)));
-    }
-    Ok(findings)
 }
 
 /// Tells each unit of the files that it shares with another, since no trial merge holds both.

@@ -2,14 +2,14 @@
 
 use std::sync::Mutex;
 
-use super::inspect;
 use super::outcome::Status;
 use super::reply::{Review, Verdict};
-use super::round::{Role, Round, failure, go_on, shell_in};
+use super::round::{Role, Round, go_on, shell_in};
+use super::{edits, inspect};
 use crate::checkout::{Checkout, Gate};
 use crate::engine::{Options, Session};
 use crate::git::{Base, Merge};
-use crate::model::{Finding, Report, Result, Secrets, text};
+use crate::model::{Finding, Report, Result, text};
 use crate::report::formats::{Problem, problems};
 use crate::sys::lock;
 
@@ -60,21 +60,22 @@ impl Round<'_> {
         let gate = super::gate::of(unit, base)?;
         let checkout = unit.check_out(&merged)?;
         self.outcome.findings = inspect::branch(unit, base, tip, &changes)?;
-        self.outcome.findings.extend(inspect::checks(unit, &checkout.project(&gate), &changes)?);
+        let project = checkout.project(&gate);
+        self.outcome.findings.extend(edits::to_scripts(unit, &project, &changes));
+        self.outcome.findings.extend(edits::to_gate(unit, &project, &changes)?);
         if !self.run_gate(&checkout, &gate, &merged)? {
             return Ok(Status::Unverified);
         }
+        let is_green = self.outcome.report.as_ref().is_some_and(Report::is_green)
+            && !self.outcome.findings.iter().any(Finding::is_error);
         let verdict = match &unit.settings.review {
-            Some(script) => self.review(&checkout, script)?,
+            Some(script) => self.review(&checkout, &merged, script, is_green)?,
             None => Some(Verdict::Pass),
         };
-        let is_green = self.outcome.report.as_ref().is_some_and(Report::is_green);
         Ok(match verdict {
             None => Status::Unverified,
             Some(Verdict::Reject) => Status::Rejected,
-            Some(Verdict::Pass) if is_green && !self.outcome.findings.iter().any(Finding::is_error) => {
-                Status::Pass
-            }
+            Some(Verdict::Pass) if is_green => Status::Pass,
             Some(_) => Status::FixNeeded,
         })
     }
@@ -106,20 +107,43 @@ impl Round<'_> {
         Ok(self.outcome.report.insert(report).verdict.is_some())
     }
 
-    fn review(&mut self, checkout: &Checkout, script: &str) -> Result<Option<Verdict>> {
+    fn review(
+        &mut self,
+        checkout: &Checkout,
+        merged: &str,
+        script: &str,
+        is_green: bool,
+    ) -> Result<Option<Verdict>> {
+        // Line ends or a filter can make a file differ from the moment that it is checked out.
+        let differed = checkout.repo.edited_since(merged)?;
         let (exit, transcript) = self.command(Role::Review, "review", &shell_in(checkout), script)?;
-        let mut answer = transcript.answer()?;
-        Secrets::among(checkout.env.iter()).mask(&mut answer);
-        match if exit.is_success() { Review::read(&answer) } else { Err(format!("it {exit}")) } {
-            Ok(review) => {
-                self.outcome.findings.extend(review.findings());
-                Ok(Some(review.verdict))
-            }
+        let review = match exit.is_success() {
+            true => Review::read(&transcript.answer()?),
+            false => Err(format!("it {exit}")),
+        };
+        let review = match review {
+            Ok(review) => review,
             Err(why) => {
                 let what = format!("the review gave no verdict: {why}");
-                self.outcome.findings.push(failure("no-verdict", &what, &transcript));
-                Ok(None)
+                self.outcome.findings.push(transcript.failure("no-verdict", &what));
+                return Ok(None);
+            }
+        };
+        self.outcome.findings.extend(review.findings());
+        if is_green && review.verdict == Verdict::Pass {
+            let mut edited = checkout.repo.edited_since(merged)?;
+            edited.retain(|file| !differed.contains(file));
+            if !edited.is_empty() {
+                let message = format!(
+                    "the review changed {}, so what it passed is not the branch",
+                    text::some_of(&edited)
+                );
+                let remedy =
+                    "have it leave the files as they were, and say `fix-needed` for what must change";
+                self.outcome.findings.push(Finding::error("no-verdict", message).remedy(remedy));
+                return Ok(None);
             }
         }
+        Ok(Some(review.verdict))
     }
 }

@@ -88,7 +88,8 @@ fn body(unit: &Unit<'_>, outcome: &Outcome) -> String {
         .collect();
     report.findings.extend(own);
     let markdown = markdown::render(&Evidence { report: &report, stale: None });
-    format!("{}\n\n{}", markdown.trim_end(), unit.settings.pr.footer).trim_end().to_owned() + "\n"
+    let footer = unit.settings.pr.footer.as_deref().unwrap_or_default();
+    format!("{}\n\n{footer}", markdown.trim_end()).trim_end().to_owned() + "\n"
 }
 
 fn gh(unit: &Unit<'_>, outcome: &mut Outcome, arguments: &[&str]) -> Result<String> {

@@ -1,6 +1,8 @@
 //! `gate verify`: judging several branches in fresh checkouts, repairing once, and landing what passed.
 
+mod base;
 mod command;
+mod edits;
 mod file;
 mod gate;
 mod inspect;
@@ -85,8 +87,8 @@ fn drift(unit: &Unit<'_>, outcome: &Outcome) -> Vec<Finding> {
             format!("{} has moved since the trial merge", outcome.base),
         ));
     }
-    let was_held = outcome.findings.iter().any(|finding| finding.rule == "branch-not-moved");
-    if !was_held && unit.repo.tip(&unit.branch.reference).is_ok_and(|tip| tip != outcome.commit) {
+    if outcome.held.is_none() && unit.repo.tip(&unit.branch.reference).is_ok_and(|tip| tip != outcome.commit)
+    {
         findings.push(Finding::warning(
             "branch-moved",
             "the branch has moved on, and its new commits were not judged",

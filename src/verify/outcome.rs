@@ -69,6 +69,9 @@ pub struct Outcome {
     pub open: Vec<Finding>,
     #[serde(skip)]
     pub is_authored: bool,
+    /// The ref that holds `commit`, if the branch could not be moved to it.
+    #[serde(skip)]
+    pub held: Option<String>,
 }
 
 impl Outcome {

@@ -1,5 +1,7 @@
 //! What authors, reviewers and repairers say back.
 
+use std::collections::HashSet;
+
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Deserializer, Value};
@@ -22,7 +24,9 @@ pub enum Verdict {
 #[derive(Debug, Deserialize)]
 pub struct Review {
     pub verdict: Verdict,
-    findings: Option<Vec<Remark>>,
+    /// A list, or one finding.
+    #[serde(default)]
+    findings: Value,
 }
 
 impl Review {
@@ -32,23 +36,38 @@ impl Review {
         let Some((last, earlier)) = objects.split_last().filter(|_| is_at_end) else {
             return Err("its output does not end with a JSON object".to_owned());
         };
-        let review: Self = serde_json::from_str(last).map_err(|error| error.to_string())?;
-        let mut earlier = earlier.iter().filter_map(|object| serde_json::from_str::<Self>(object).ok());
-        if earlier.any(|other| other.verdict != review.verdict) {
+        let Self { verdict, findings } = serde_json::from_str(last).map_err(|error| error.to_string())?;
+        let earlier = earlier.iter().filter_map(|object| serde_json::from_str::<Value>(object).ok());
+        let earlier: Vec<_> = earlier.filter(|object| object.get("verdict").is_some()).collect();
+        if earlier.iter().any(|other| Verdict::deserialize(&other["verdict"]).ok() != Some(verdict)) {
             return Err("it printed verdicts that disagree".to_owned());
         }
-        Ok(review)
+        let (all, mut seen) =
+            (earlier.iter().map(|other| &other["findings"]).chain([&findings]), HashSet::new());
+        Ok(Self {
+            verdict,
+            findings: all.flat_map(items).filter(|item| seen.insert(*item)).cloned().collect(),
+        })
     }
 
     /// They are errors unless the verdict is a pass, and then there is at least one.
     pub fn findings(&self) -> Vec<Finding> {
         let severity = if self.verdict == Verdict::Pass { Severity::Warning } else { Severity::Error };
-        let finding = |remark: &Remark| Finding { rule: REVIEW.to_owned(), severity, ..remark.finding() };
-        let findings: Vec<_> = self.findings.iter().flatten().map(finding).collect();
+        let finding =
+            |item: &Value| Finding { rule: REVIEW.to_owned(), severity, ..Remark(item.clone()).finding() };
+        let findings: Vec<_> = items(&self.findings).iter().map(finding).collect();
         if findings.is_empty() && self.verdict != Verdict::Pass {
             return vec![Finding::error(REVIEW, "the reviewer did not pass it, and gave no reason")];
         }
         findings
+    }
+}
+
+fn items(findings: &Value) -> &[Value] {
+    match findings {
+        Value::Null => &[],
+        Value::Array(items) => items,
+        one => std::slice::from_ref(one),
     }
 }
 
@@ -134,6 +153,14 @@ mod tests {
     }
 
     #[test]
+    fn verdicts_that_agree_lose_no_finding() {
+        let output =
+            r#"{"verdict": "reject", "findings": "a"} {"verdict": "reject", "findings": ["b", "a"]}"#;
+        let findings = Review::read(output).unwrap().findings();
+        assert_eq!(findings.iter().map(|finding| &finding.message).collect::<Vec<_>>(), ["a", "b"]);
+    }
+
+    #[test]
     fn a_doubtful_verdict_is_none() {
         let outputs = [
             String::new(),
@@ -145,6 +172,8 @@ mod tests {
             format!("{{\"verdict\": \"reject\"}}\n{PASS}"),
             format!("{{\"verdict\": \"reject\", \"findings\": [\n{PASS}"),
             format!("{{\"verdict\": \"reject\", \"findings\": [\n{PASS}\n"),
+            format!("{{\"verdict\": \"reject\", \"findings\": \"it leaks\"}}\n{PASS}"),
+            format!("{{\"verdict\": \"FAIL\"}}\n{PASS}"),
             format!("{{\"result\": {PASS}}}"),
         ];
         for output in outputs {

@@ -79,6 +79,7 @@ impl<'a> Round<'a> {
 
     fn go(&mut self) -> Result<Status> {
         let settings = self.unit.settings;
+        self.resume()?;
         if let Some(author) = settings.author.as_deref().filter(|_| !self.outcome.is_authored) {
             if let Some(status) = self.work(Role::Author, author)? {
                 return Ok(status);
@@ -145,7 +146,7 @@ impl<'a> Round<'a> {
     ) -> Result<(Exit, Transcript)> {
         go_on()?;
         self.commands += 1;
-        let transcript = Transcript::new(&self.unit.dir, &format!("{}-{name}", self.commands));
+        let transcript = Transcript::new(&self.unit.dir, &format!("{}-{name}", self.commands), &shell.env);
         self.screen.step(name, self.unit.id, &format!("log: {}", transcript.stdout.display()));
         let timeout = self.unit.settings.timeout.map_or(USUAL_TIMEOUT, |span| span.0);
         let exit = transcript.run(shell, script, &self.state(role, &shell.dir), timeout);
@@ -187,10 +188,4 @@ pub fn go_on() -> Result<()> {
 /// How the user's commands start in a checkout: by the default shell, at its top.
 pub fn shell_in(checkout: &crate::checkout::Checkout) -> Shell {
     Shell { custom: None, dir: checkout.repo.top.clone(), env: checkout.env.clone() }
-}
-
-/// The error for a command that did not end well.
-pub fn failure(rule: &str, what: &str, transcript: &Transcript) -> Finding {
-    let finding = Finding::error(rule, what);
-    Finding { remedy: transcript.logs().last().map(|log| format!("read {}", log.display())), ..finding }
 }

@@ -1,33 +1,46 @@
 //! What people see of a run: a line for each step, and at the end the findings and the table.
 
+use std::sync::Mutex;
+
 use anstyle::Style;
 
 use super::Summary;
 use super::outcome::{Outcome, Status};
-use crate::model::{Event, LeaseEvent, Observer, text};
+use crate::model::{Event, Observer, Planned, TaskReport, text};
+use crate::report::progress::Progress;
 use crate::report::summary::{label_width, padded, row};
 use crate::report::terminal::{self, BAD, BOLD, DIM, GOOD, HINT, Stream, WARN, inert, output_lines, paint};
+use crate::sys::lock;
 
 const MOST_FINDINGS: usize = 20;
 const TAIL_LINES: usize = 10;
 
-pub struct Screen(pub Stream);
+/// The units' threads share it, so that none writes across the live view of the gate that is running.
+pub struct Screen {
+    stream: Stream,
+    progress: Mutex<Progress>,
+}
 
 impl Screen {
+    pub fn new(stream: Stream) -> Self {
+        Self { stream, progress: Mutex::new(Progress::new(stream, false)) }
+    }
+
     pub(super) fn step(&self, word: &str, id: &str, detail: &str) {
-        self.0.line(row(HINT, word, format_args!("{}  {}", inert(id), paint(DIM, inert(detail)))));
+        self.say(word, id, &paint(DIM, inert(detail)));
     }
 
     pub(super) fn ended(&self, id: &str, status: Status) {
-        self.0.line(row(
-            HINT,
-            "judged",
-            format_args!("{}  {}", inert(id), paint(style(status), <&str>::from(status))),
-        ));
+        self.say("judged", id, &paint(style(status), <&str>::from(status)));
     }
 
+    fn say(&self, word: &str, id: &str, rest: &str) {
+        lock(&self.progress).say(&row(HINT, word, format_args!("{}  {rest}", inert(id))));
+    }
+
+    /// For one gate at a time.
     pub(super) fn observer<'a>(&'a self, id: &'a str) -> impl Observer {
-        GateWatcher { screen: self, id, has_waited: false }
+        GateWatcher { screen: self, id }
     }
 
     pub fn summary(&self, summary: &Summary) {
@@ -39,29 +52,46 @@ impl Screen {
         details
             .chain([table(&summary.units)])
             .chain(next)
-            .for_each(|part| self.0.line(format_args!("\n{part}")));
+            .for_each(|part| self.stream.line(format_args!("\n{part}")));
     }
 }
 
-/// Of a gate's events, only those that explain a delay or a risk: several units share the screen.
+/// Shows a unit's gate as `gate run` would, but a line a task, and only for the tasks that run.
 struct GateWatcher<'a> {
     screen: &'a Screen,
     id: &'a str,
-    has_waited: bool,
 }
 
 impl Observer for GateWatcher<'_> {
     fn on(&mut self, event: Event<'_>) {
+        use crate::model::Status::{Cached, NotRun};
+        let show = |event: Event<'_>| lock(&self.screen.progress).on(event);
+        let named = |label: &str| format!("{}: {label}", self.id);
         match event {
-            Event::Lease(LeaseEvent::Waiting(line)) if !std::mem::replace(&mut self.has_waited, true) => {
-                self.screen.step("waiting", self.id, &format!("for the lease, held by {}", line.0[0]));
+            Event::Planned(tasks) => {
+                let rename = |task: &Planned| Planned { label: named(&task.label), ..*task };
+                show(Event::Planned(&tasks.iter().map(rename).collect::<Vec<_>>()));
             }
-            Event::Lease(LeaseEvent::Bypassed(why)) => {
-                self.screen.step("unleased", self.id, &format!("running without the lease: {why}"));
+            Event::Finished(_, task) if matches!(task.outcome.status, Cached | NotRun) => {}
+            // Findings and output wait for the summary, since a repair may yet settle them.
+            Event::Finished(index, task) => {
+                let outcome = crate::model::Outcome::new(task.outcome.status);
+                let (label, output_tail) = (named(&task.label), String::new());
+                show(Event::Finished(index, &TaskReport { label, outcome, output_tail, ..task.clone() }));
             }
-            Event::Notice(text) => self.screen.step("note", self.id, text),
-            _ => {}
+            event => show(event),
         }
+    }
+
+    fn is_live(&self) -> bool {
+        lock(&self.screen.progress).is_live()
+    }
+}
+
+impl Drop for GateWatcher<'_> {
+    /// Clears whatever a gate that was cut short has left of the live view.
+    fn drop(&mut self) {
+        *lock(&self.screen.progress) = Progress::new(self.screen.stream, false);
     }
 }
 
@@ -134,6 +164,11 @@ fn cells(outcome: &Outcome) -> [String; 7] {
         <&str>::from(outcome.status).to_owned(),
         tasks.collect::<Vec<_>>().join(", "),
         findings.collect::<Vec<_>>().join(", "),
-        outcome.pull_request.clone().or(outcome.landed.then(|| "pushed".to_owned())).unwrap_or_default(),
+        match &outcome.pull_request {
+            Some(url) => url.clone(),
+            None if outcome.landed => "pushed".to_owned(),
+            None if outcome.status.is_pass() && !outcome.is_finished() => "failed".to_owned(),
+            None => String::new(),
+        },
     ]
 }

@@ -3,8 +3,9 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use super::base;
 use super::file::{Entry, Land, Settings, UnitsFile, is_blank};
-use crate::checkout::{Checkout, Gate};
+use crate::checkout::Checkout;
 use crate::git::{Base, Repo};
 use crate::model::{Error, Result};
 use crate::project::Site;
@@ -85,10 +86,21 @@ impl<'a> Unit<'a> {
         let repo = site.repo().map_err(|error| ("root", error))?.clone();
         let branch = Branch::find(&repo, entry, settings).map_err(|error| ("branch", error))?;
         let named = entry.base.as_deref().or(settings.base.as_deref());
-        let base = base(&site, named, &settings.entries).map_err(|error| ("base", error))?;
+        let base = base::find(&site, named, &settings.entries).map_err(|error| ("base", error))?;
         let unit = Self { id, entry, settings, site, repo, branch, base, dir: dir.to_owned() };
         super::gate::of(&unit, &unit.base).map_err(|error| ("base", error))?;
+        unit.spares_base().map_err(|error| ("branch", error))?;
         Ok(unit)
+    }
+
+    /// Fails if an author or a repair would commit straight to the base, where nothing is judged.
+    fn spares_base(&self) -> Result<()> {
+        let is_written = self.settings.author.is_some() || !self.entry.findings.is_empty();
+        if is_written && self.repo.full_name(&self.base.name)?.as_ref() == Some(&self.branch.reference) {
+            let error = Error::new(format!("`{}` is the unit's own base", self.entry.branch));
+            return Err(error.help("name another branch for the work, or another base"));
+        }
+        Ok(())
     }
 
     /// The id as it can stand in the name of a file or a ref.
@@ -98,7 +110,7 @@ impl<'a> Unit<'a> {
 
     /// The base as it is now.
     pub fn current_base(&self) -> Result<Base> {
-        self.repo.base(Some(&self.base.name))?.ok_or_else(no_base)
+        base::called(&self.repo, &self.base.name)
     }
 
     /// A fresh checkout whose runs leave the user's own last report and logs alone.
@@ -127,11 +139,16 @@ impl Branch {
         {
             (branch.reference, branch.tip, destination) = (tracking, Some(tip), name.split_once('/'));
         }
-        if branch.tip.is_none()
-            && !(settings.author.is_some() && entry.findings.is_empty() && !entry.authored)
-        {
-            let error = Error::new(format!("there is no branch `{name}`"));
-            return Err(error.suggest(name, repo.branches()?.iter().map(String::as_str)));
+        if branch.tip.is_none() {
+            let (missing, remote) =
+                (Error::new(format!("there is no branch `{name}`")), format!("origin/{name}"));
+            // An author that began it anew from the base would write something that cannot be pushed.
+            if repo.tip(&format!("refs/remotes/{remote}"))?.is_some() {
+                return Err(missing.help(format!("did you mean `{remote}`?")));
+            }
+            if settings.author.is_none() || entry.authored || !entry.findings.is_empty() {
+                return Err(missing.suggest(name, repo.branches()?.iter().map(String::as_str)));
+            }
         }
         if settings.land != Land::Local {
             let nowhere = || {
@@ -149,40 +166,4 @@ impl Branch {
     pub fn local_name(&self) -> Option<&str> {
         self.reference.strip_prefix("refs/heads/")
     }
-}
-
-/// The base that is `named`, or that of `gate.toml`, or the usual one.
-fn base(site: &Site, named: Option<&str>, entries: &[Entry]) -> Result<Base> {
-    let repo = site.repo()?;
-    if named.is_some() {
-        return repo.base(named)?.ok_or_else(no_base);
-    }
-    // `gate run` passes over the current branch, but this is mostly called on the base itself.
-    let found = repo.base(None)?.filter(|base| base.name != "master");
-    let usual =
-        found.or_else(|| ["main", "master"].into_iter().find_map(|name| repo.base(Some(name)).ok()?));
-    // A branch that is being judged may not choose the base.
-    let head = repo.git(["symbolic-ref", "--quiet", "HEAD"]).answer()?.unwrap_or_default();
-    let is_judged = entries.iter().any(|entry| head.strip_prefix("refs/heads/") == Some(entry.branch_name()));
-    let configured = match &usual {
-        _ if !is_judged && site.config_file().is_some() => Some(site.project()?.config),
-        Some(usual) => gate_in(site, usual)?.map(|gate| gate.config),
-        None => None,
-    };
-    match configured.and_then(|config| config.base) {
-        Some(name) => repo.base(Some(&name))?,
-        None => usual,
-    }
-    .ok_or_else(no_base)
-}
-
-/// The `gate.toml` of `base`, at the place where it applies at `site`.
-pub fn gate_in(site: &Site, base: &Base) -> Result<Option<Gate>> {
-    let path = site.config_in_worktree()?;
-    let commit = site.repo()?.commit_file(&base.commit, &path)?.ok_or_else(no_base)?;
-    Gate::in_commit(&commit, &path)
-}
-
-fn no_base() -> Error {
-    Error::new("there is no base to merge onto").help("name one with `--base`")
 }

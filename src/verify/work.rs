@@ -4,10 +4,12 @@ use std::path::Path;
 
 use super::outcome::Status;
 use super::reply;
-use super::round::{Role, Round, failure, go_on, shell_in};
+use super::round::{Role, Round, go_on, shell_in};
 use crate::checkout::{Checkout, Gate};
 use crate::git::Repo;
-use crate::model::{Finding, Result, Secrets, text};
+use crate::model::{Finding, Result, text};
+
+const NOT_MOVED: &str = "branch-not-moved";
 
 impl Round<'_> {
     /// Returns a status if the unit ends here. Whatever happens, the work is kept.
@@ -26,8 +28,9 @@ impl Round<'_> {
             prepared = (!gate.config.setup.is_empty()).then(|| checkout.repo.tree_on_disk()).transpose()?;
             if failed.is_some() { Ok(failed) } else { self.take_turn(role, script, &checkout) }
         });
-        let made = result_in(&checkout.repo, &work_branch).and_then(|made| match made {
-            Some(made) if made != start => self.deliver(role, &start, made),
+        let made = checkout.repo.restore_worktree().and_then(|()| result_in(&checkout.repo, &work_branch));
+        let made = made.and_then(|made| match made {
+            Some(made) if made != start => self.deliver(role.key(), &start, made),
             _ => self.follow_branch(),
         });
         let rescued = checkout.repo.end_work(prepared.as_deref());
@@ -48,7 +51,8 @@ impl Round<'_> {
         if let Some(status) = made.and(ended)? {
             return Ok(Some(status));
         }
-        let has_leftovers = rescued.uncommitted.is_some() || !rescued.commits.is_empty();
+        let has_leftovers =
+            rescued.uncommitted.is_some() || !rescued.commits.is_empty() || rescued.has_committed;
         let fault = match self.outcome.commit.as_ref().filter(|commit| **commit != start) {
             None if has_leftovers => "made changes, but committed none to its branch",
             Some(made) if self.has_entered_base(made)? => "has commits that got into the base unjudged",
@@ -73,7 +77,7 @@ impl Round<'_> {
             // For a repair, a failing setup may be the very thing to put right.
             if !exit.is_success() && role == Role::Author {
                 let what = format!("the setup `{}` {exit}", text::title(script));
-                self.notes.push(failure("setup-failed", &what, &transcript));
+                self.notes.push(transcript.failure("setup-failed", &what));
                 return Ok(Some(Status::Failed));
             }
         }
@@ -83,13 +87,12 @@ impl Round<'_> {
     fn take_turn(&mut self, role: Role, script: &str, checkout: &Checkout) -> Result<Option<Status>> {
         let key = role.key();
         let (exit, transcript) = self.command(role, key, &shell_in(checkout), script)?;
-        if let Some(mut reason) = reply::blockage(&transcript.answer()?) {
-            Secrets::among(checkout.env.iter()).mask(&mut reason);
+        if let Some(reason) = reply::blockage(&transcript.answer()?) {
             self.notes.push(Finding::error("blocked", format!("the {key} is blocked: {reason}")));
             return Ok(Some(Status::Blocked));
         }
         Ok((!exit.is_success()).then(|| {
-            self.notes.push(failure(&format!("{key}-failed"), &format!("the {key} {exit}"), &transcript));
+            self.notes.push(transcript.failure(&format!("{key}-failed"), &format!("the {key} {exit}")));
             Status::Failed
         }))
     }
@@ -104,10 +107,33 @@ impl Round<'_> {
         Ok(())
     }
 
+    /// Goes on from the commits that an earlier round could not put on the branch.
+    pub fn resume(&mut self) -> Result<()> {
+        let repo = &self.unit.repo;
+        let (Some(reference), Some(tip)) = (&self.unit.entry.kept, self.branch_at.clone()) else {
+            return Ok(());
+        };
+        match repo.commit(reference)? {
+            // They were taken, or thrown away.
+            Some(kept) if repo.is_ancestor(&kept, &tip)? => {}
+            None => {}
+            Some(kept) if repo.is_ancestor(&tip, &kept)? => self.deliver("earlier round", &tip, kept)?,
+            Some(_) => {
+                self.keep(
+                    reference,
+                    "an earlier round's commits, which the branch lacks,".to_owned(),
+                    "git log",
+                );
+            }
+        }
+        Ok(())
+    }
+
     /// Makes `made` the unit's tip, and the branch's too if that disturbs nobody.
-    fn deliver(&mut self, role: Role, start: &str, made: String) -> Result<()> {
+    fn deliver(&mut self, maker: &str, start: &str, made: String) -> Result<()> {
         let (repo, branch, name) = (&self.unit.repo, &self.unit.branch, self.unit.entry.branch_name());
-        self.outcome.commit = Some(made.clone());
+        (self.outcome.commit, self.outcome.held) = (Some(made.clone()), None);
+        self.notes.retain(|note| note.rule != NOT_MOVED);
         let user = branch.local_name().map(|name| repo.user_of(name)).transpose()?.flatten();
         let is_free = branch.local_name().is_some() && user.is_none();
         let refusal =
@@ -142,8 +168,9 @@ impl Round<'_> {
                 (why, format!("git switch --detach {reference}"))
             }
         };
-        let message = format!("`{name}` {why}, so the {}'s commits are kept in {reference}", role.key());
-        self.notes.push(Finding::warning("branch-not-moved", message).remedy(remedy));
+        let message = format!("`{name}` {why}, so the {maker}'s commits are kept in {reference}");
+        self.notes.push(Finding::warning(NOT_MOVED, message).remedy(remedy));
+        self.outcome.held = Some(reference.clone());
         self.outcome.kept.push(reference);
         Ok(())
     }

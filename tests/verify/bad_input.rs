@@ -47,3 +47,31 @@ fn the_limit_of_five_applies_only_with_commands() {
 fn a_units_file_may_have_a_byte_order_mark_and_crlf() {
     assert_eq!(outcome(&verify(&project(), "\u{feff}[[unit]]\r\nbranch = 'good'\r\n")), "good=PASS");
 }
+
+#[test]
+fn an_author_is_never_let_loose_on_the_base() {
+    let project = project();
+    project.sh("git switch -q good");
+    verify(&project, "author = 'echo ran > $OUT/author'\n[[unit]]\nbranch = 'main'")
+        .exits(2)
+        .says("own base");
+    assert_eq!(project.out("author"), "");
+}
+
+#[test]
+fn a_stray_ref_with_the_name_of_the_base_is_not_taken_for_it() {
+    let project = project();
+    project.sh("git update-ref refs/remotes/origin/main main; git branch origin/main bad");
+    project.gate("verify bad").exits(2).says("the base `origin/main` is ambiguous");
+    project.gate("verify bad --base refs/remotes/origin/main").exits(1).says("FIX_NEEDED");
+}
+
+#[test]
+fn a_branch_that_only_the_remote_has_is_suggested() {
+    let project = project();
+    project.sh("git update-ref refs/remotes/origin/theirs good");
+    project.gate("verify theirs").exits(2).says("did you mean `origin/theirs`?");
+    verify(&project, "author = 'true'\n[[unit]]\nbranch = 'theirs'").exits(2).says("`origin/theirs`?");
+    project.sh("git symbolic-ref refs/remotes/origin/HEAD refs/remotes/origin/theirs");
+    project.gate("verify origin/HEAD").exits(2).says("cannot be the name of a branch");
+}

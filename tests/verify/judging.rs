@@ -62,6 +62,10 @@ fn a_branch_cannot_remove_its_checks_or_choose_its_base() {
         outcome(&project.gate("verify sly gone broken --json").exits(1)).replace(" overlap", ""),
         "sly=FIX_NEEDED gate-edited task-failed, gone=FIX_NEEDED gate-edited task-failed, broken=FIX_NEEDED gate-edited gate-broken"
     );
+    project.sh("git update-ref refs/remotes/origin/sly sly");
+    project.gate("verify origin/sly").exits(1).says("FIX_NEEDED");
+    project.sh("git switch -q --detach");
+    project.gate("verify sly").exits(1).says("FIX_NEEDED");
 }
 
 #[test]
@@ -168,4 +172,48 @@ fn a_unit_may_be_in_another_repository_with_its_own_base() {
     assert_eq!(outcome(&ran), "bad=FIX_NEEDED task-failed, far=FIX_NEEDED task-failed");
     other.sh(&format!("git switch -q bad; {}", super::FIX));
     assert_eq!(outcome(&next_round(&project, &ran, "")), "bad=FIX_NEEDED task-failed, far=PASS");
+}
+
+#[test]
+fn a_gate_that_the_branch_adds_in_the_current_directory_does_not_hide_the_bases() {
+    let project = Project::new(GATE);
+    branch(&project, "nested", "touch bug; mkdir sub; cp gate.toml sub");
+    project.write("../units.toml", "gates = 'true'\n[[unit]]\nbranch = 'nested'").sh("git switch -q nested");
+    let ran = project.at("sub").gate("verify --json --units ../../units.toml");
+    assert_eq!(outcome(&ran), "nested=FIX_NEEDED task-failed");
+}
+
+#[test]
+fn deleted_scripts_and_those_that_start_servers_are_reported() {
+    let project = Project::new(
+        r#"
+        [[stage]]
+        name = "lint"
+        run = "if [ -e lint.sh ]; then sh lint.sh; fi; false"
+        [[stage]]
+        name = "smoke"
+        uses = "smoke"
+        with.servers = [{ dir = "cli", start = "sh echo.sh", send = "a", expect = "b" }]
+        [[stage]]
+        name = "boot"
+        uses = "boot"
+        "#,
+    );
+    project.write("package.json", r#"{"scripts": {"pre-merge-boot": "sh serve.sh"}}"#);
+    project.sh("mkdir cli; touch lint.sh cli/echo.sh serve.sh");
+    project.commit("Add scripts");
+    branch(&project, "edit", "rm lint.sh; echo true | tee cli/echo.sh > serve.sh");
+    project
+        .gate("verify edit")
+        .says("lint.sh: the branch deletes this file, which the stage lint runs")
+        .says("cli/echo.sh: the branch edits this file, which the stage smoke runs")
+        .says("serve.sh: the branch edits this file, which the stage boot runs");
+}
+
+#[test]
+fn a_gate_shows_the_tasks_that_it_runs() {
+    let project = Project::new(&format!("{GATE}cache = true\noutputs = []\n"));
+    branch(&project, "good", "touch good");
+    project.gate("verify good").says("passed good: test");
+    project.gate("verify good").says("1 cached").never_says("good: test");
 }

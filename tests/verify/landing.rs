@@ -51,6 +51,7 @@ fn a_push_never_forces_and_obeys_the_pre_push_hook() {
     project.sh("git push -q origin bad:good");
     let ran = project.gate("verify good --land push --json").exits(1).says("[rejected]").says("next round");
     assert_eq!(outcome(&ran), "good=PASS not-landed");
+    ran.says("1 error   failed");
     assert_eq!(project.sh("git -C ../remote rev-parse good"), project.sh("git rev-parse bad"));
 
     project.sh("git push -q origin :good");
@@ -83,7 +84,9 @@ fn a_pull_request_is_opened_with_the_report_unless_there_is_one() {
     let toml = r#"
         land = "pr"
         review = '''echo '{"verdict": "pass", "findings": ["a nit"]}' '''
-        pr = { labels = ["bot", "needs eyes"], assignee = "@me", footer = "Made overnight." }
+        labels = "bot"
+        footer = "Made overnight."
+        pr = { labels = ["needs eyes"], assignee = "@me" }
         unit = [{ branch = "good" }, { branch = "open" }, { branch = "bad" }]
     "#;
     let units = verify(&project, toml).exits(1).json()["units"].clone();
@@ -95,7 +98,7 @@ fn a_pull_request_is_opened_with_the_report_unless_there_is_one() {
     let [list, create, _] = calls.lines().collect::<Vec<_>>().try_into().unwrap();
     assert_eq!(list, "pr|list|--head|good|--state|open|--json|number,url,isCrossRepository,headRefOid|");
     assert!(create.starts_with("pr|create|--head|good|--title|Change good|--body-file|"), "{create}");
-    assert!(create.ends_with("|--base|main|--label|bot|--label|needs eyes|--assignee|@me|"), "{create}");
+    assert!(create.ends_with("|--base|main|--label|needs eyes|--label|bot|--assignee|@me|"), "{create}");
     let body = project.out("body");
     assert!(
         body.contains("PASS") && body.contains("a nit") && body.ends_with("\n\nMade overnight.\n"),

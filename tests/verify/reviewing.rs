@@ -91,3 +91,23 @@ fn findings_that_nobody_has_looked_at_stay_open() {
         assert_eq!(outcome(&next_round(&project, &ran, "")), outcome(&ran));
     }
 }
+
+#[test]
+fn a_review_that_fixes_the_files_has_not_passed_the_branch() {
+    let project = project();
+    let after =
+        |edit: &str| verify(&project, &reviewed(&format!(r#"{edit}; echo '{{"verdict": "pass"}}'"#), "good"));
+    for edit in ["echo better > good", "touch new; git add new; git commit -qm Fix"] {
+        assert_eq!(outcome(&after(edit).exits(1).says("the review changed")), "good=UNVERIFIED no-verdict");
+    }
+    assert_eq!(outcome(&after("touch notes; echo trial > good; echo good > good")), "good=PASS");
+}
+
+#[test]
+fn a_review_that_crashes_is_quoted_without_secrets() {
+    let ran = verify(
+        &project().env("API_TOKEN", "hunter2hunter2"),
+        &reviewed("echo bad key $API_TOKEN >&2; false", "good"),
+    );
+    ran.says("exited with code 1 (bad key ").never_says("hunter2");
+}

@@ -30,6 +30,7 @@ fn an_author_may_do_nothing_be_blocked_or_fail() {
     let after = |script: &str| outcome(&verify(&project, &authored(script)));
     assert_eq!(after("true"), "new=NO_CHANGE");
     assert_eq!(after(r#"echo '{"status": "blocked", "reason": "no key"}'"#), "new=BLOCKED blocked");
+    assert_eq!(after(&format!("git switch -qc side; {COMMIT}; git switch -q -")), "new=FAILED author-failed");
     assert_eq!(after("echo draft > draft"), "new=FAILED work-kept author-failed");
     assert_eq!(after(&format!("{COMMIT}; exit 3")), "new=FAILED author-failed");
     assert_eq!((project.sh("git show new:made"), kept(&project, "draft")), ("made".into(), "draft".into()));
@@ -175,4 +176,25 @@ fn names_and_briefs_stay_text() {
     let state: Value = serde_json::from_str(&project.out("state")).unwrap();
     assert_eq!([&state["branch"], &state["brief"]], [name, brief]);
     assert_eq!(project.sh("ls $OUT"), "gate\nstate");
+}
+
+#[test]
+fn the_next_round_goes_on_from_commits_that_a_checked_out_branch_could_not_take() {
+    let project = Project::new(GATE);
+    let before = project.sh("git worktree add -q ../theirs -b new; git rev-parse new");
+    let first = verify(&project, &authored("touch bug; git add bug; git commit -qm Bug"));
+    let second = next_round(&project, &first, "").exits(1);
+    assert_eq!(outcome(&second), "new=FIX_NEEDED task-failed branch-not-moved");
+    assert_eq!(project.sh("git rev-parse new"), before);
+
+    project.sh("git worktree remove ../theirs");
+    assert_eq!(outcome(&next_round(&project, &second, &format!("--repair '{FIX}'"))), "new=REPAIRED_PASS");
+    assert_eq!(project.sh("git log --format=%s main..new"), "Fix\nBug");
+}
+
+#[test]
+fn an_author_that_deletes_its_worktree_loses_no_commit() {
+    let project = Project::new(GATE);
+    assert_eq!(outcome(&verify(&project, &authored(&format!(r#"{COMMIT}; rm -r "$PWD""#)))), "new=PASS");
+    assert_nothing_is_left(&project);
 }

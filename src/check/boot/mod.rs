@@ -10,7 +10,7 @@ mod steps;
 
 use std::path::Path;
 
-use self::contract::Contract;
+pub use self::contract::Contract;
 use self::ledger::Ledger;
 use self::reason::{Fault, Reason};
 use self::steps::Boot;
