@@ -44,3 +44,13 @@ fn a_malformed_manifest_is_a_finding() {
     let files = [("package.json", r#"{ "workspaces": ["a"] }"#), ("a/package.json", "{\n,")];
     assert_eq!(run(&guarded(RULE, "", &files)).exits(1).findings(), ["unreadable a/package.json:2"]);
 }
+
+#[test]
+fn the_remedy_does_not_just_lower_a_range() {
+    let asks =
+        |range| format!(r#"{{ "workspaces": ["p/*"], "devDependencies": {{ "vitest": "{range}" }} }}"#);
+    let (old, new) = (asks("^3.9.0"), asks("^3.10.0"));
+    let files = [("package.json", &*old), ("p/a/package.json", &old), ("p/b/package.json", &new)];
+    super::run(&super::guarded("dep-lockstep", "", &files))
+        .says("write `^3.10.0` in the other manifests too");
+}

@@ -145,3 +145,11 @@ jobs:
 ";
     finds_the_marked_lines("job-timeouts", "", &[(CI, workflow)]);
 }
+
+#[test]
+fn a_check_that_the_gate_lacks_altogether_is_one_finding() {
+    let project = Project::new(ALL);
+    project.write("tsconfig.json", "{}").write(".prettierrc", "{}").sh("touch a.ts b.ts c.ts d.ts e.ts f.ts");
+    let ran = run(&project).exits(1).says("or 5 others");
+    assert_eq!(ran.findings(), ["format-coverage a.ts", "typecheck-coverage a.ts"]);
+}

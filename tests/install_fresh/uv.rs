@@ -40,6 +40,11 @@ fn a_uv_environment_goes_stale_and_is_repaired() {
     fails_until_repaired(&project, "install-stale uv.lock:")
         .says("six is 1.17.0, but the lockfile has 1.16.0");
 
+    // With both versions in its cache, uv can resolve, and speaks only of the environment.
+    edit(&project, "pyproject.toml", "1.16.0", "1.17.0");
+    fails(&project, "lockfile-stale uv.lock");
+    project.sh("git checkout -q .");
+
     project.sh("uv pip uninstall iniconfig");
     fails_until_repaired(&project, "install-missing uv.lock:").says("iniconfig");
     project.sh("uv pip install idna==3.7");

@@ -134,15 +134,21 @@ fn strays(all: &[Declared], root: &Path) -> Vec<Finding> {
     let Some(usual) = all.iter().rev().max_by_key(|it| uses[&it.range]) else { return Vec::new() };
     let there = text::relative(root, &usual.file);
     let stray = |Declared { name, range, file, line }: &Declared| {
-        Finding::error(
-            RULE,
-            format!("`{name}` is `{range}` here but `{}` in {}", usual.range, there.display()),
-        )
-        .file(text::relative(root, file))
-        .line(*line)
-        .remedy(format!("write `{}` here too, then update the lockfile", usual.range))
+        let message = format!("`{name}` is `{range}` here but `{}` in {}", usual.range, there.display());
+        let remedy = if numbers(range) > numbers(&usual.range) {
+            format!("write `{range}` in the other manifests too, or `{}` here", usual.range)
+        } else {
+            format!("write `{}` here too", usual.range)
+        };
+        let finding = Finding::error(RULE, message).file(text::relative(root, file)).line(*line);
+        finding.remedy(remedy + ", then update the lockfile")
     };
     all.iter().filter(|it| it.range != usual.range).map(stray).collect()
+}
+
+/// Enough to tell which of two ranges starts higher.
+fn numbers(range: &str) -> Vec<u64> {
+    range.split(|c: char| !c.is_ascii_digit()).filter_map(|number| number.parse().ok()).collect()
 }
 
 fn npm_ranges(dir: &Path, is_shared: IsShared<'_>) -> Read<Vec<Declared>> {

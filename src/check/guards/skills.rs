@@ -76,7 +76,9 @@ struct Case {
 impl Skill {
     fn read(root: &Path, dir: &Path) -> Result<Self, Finding> {
         let file = dir.join("SKILL.md");
-        let text = read_text(&root.join(&file), MAX_BYTES).map_err(|error| unreadable(&file, None, error))?;
+        let text = read_text(&root.join(&file), MAX_BYTES).map_err(|error| {
+            unreadable(&file, None, error).remedy(format!("write it, or move the directory out of {DIR}"))
+        })?;
         let mut lines = text.lines();
         let is_fence = |line: &str| line.trim_end() == "---";
         let length = lines.next().filter(|it| is_fence(it)).and_then(|_| lines.position(is_fence));

@@ -19,6 +19,7 @@ use crate::workspace::{Manifest, Unreadable};
 const RULE: &str = "typecheck-coverage";
 const COMPILERS: [&str; 4] = ["tsc", "tsgo", "vue-tsc", "tspc"];
 const CONFIG: &str = "tsconfig.json";
+const ADD_A_STAGE: &str = r#"add a stage with `run = "npx tsc --noEmit"`"#;
 const VALUED: &str = "-p --project --outDir --rootDir --declarationDir --tsBuildInfoFile -m --module -t --target \
     --moduleResolution --lib --types --jsx";
 
@@ -55,7 +56,7 @@ pub fn check(scope: &Scope<'_>) -> Result<Verdict> {
         return Ok(Verdict::checked(subject, findings));
     }
     let remedy = match programs.len() {
-        0 => r#"add a stage with `run = "npx tsc --noEmit"`"#.to_owned(),
+        0 => ADD_A_STAGE.to_owned(),
         _ => format!(
             "add it to the `include` of a tsconfig that the gate checks, or list it in `{RULE}.exclude`"
         ),
@@ -75,7 +76,8 @@ pub fn check(scope: &Scope<'_>) -> Result<Verdict> {
         };
         findings.push(finding.file(file));
     }
-    Verdict::checked(subject, findings).excusing(scope, RULE, &scope.options.typecheck_coverage.exclude)
+    let exclude = &scope.options.typecheck_coverage.exclude;
+    Ok(Verdict::checked(subject, findings).excusing(scope, RULE, exclude)?.gathering(ADD_A_STAGE))
 }
 
 fn is_source(file: &Path) -> bool {

@@ -31,6 +31,22 @@ impl Verdict {
         self
     }
 
+    /// Makes one of the findings that `remedy` puts right all at once, if they are many.
+    #[must_use]
+    pub fn gathering(mut self, remedy: &str) -> Self {
+        const FEW: usize = 5;
+        if let Self::Checked { findings, .. } = &mut self {
+            let is_alike = |finding: &Finding| finding.remedy.as_deref() == Some(remedy);
+            if findings.iter().filter(|it| is_alike(it)).count() > FEW {
+                let mut alike: Vec<_> = findings.extract_if(.., |it| is_alike(it)).collect();
+                let mut first = alike.swap_remove(0);
+                first.message += &format!(", or {} others", alike.len());
+                findings.push(first);
+            }
+        }
+        self
+    }
+
     /// Drops the findings about files that `exclude` names, and reports each pattern that excuses none.
     pub fn excusing(self, scope: &Scope<'_>, rule: &str, exclude: &Globs) -> Result<Self> {
         let Self::Checked { mut subject, findings } = self else { return Ok(self) };

@@ -36,11 +36,19 @@ pub fn check(survey: &mut Survey<'_>) -> Checked {
     if !survey.is_clean() {
         return Ok(());
     }
-    let arguments = ["sync", "--check", "--locked", "--offline", "--inexact", "--color=never"];
-    match survey.ask(&arguments, &[("UV_FROZEN", "0")]) {
+    match ask(survey, &["sync", "--check", "--locked", "--inexact"]) {
         Some(answer) if !answer.succeeded => explain(survey, &lock, &environment, &answer),
         _ => Ok(()),
     }
+}
+
+fn ask(survey: &mut Survey<'_>, arguments: &[&str]) -> Option<Answer> {
+    survey.ask(&[arguments, &["--offline", "--color=never"]].concat(), &[("UV_FROZEN", "0")])
+}
+
+/// Offline, a lockfile that must change mostly shows as a resolution that cannot be made.
+fn is_unlocked(answer: &Answer) -> bool {
+    ["needs to be updated", "No solution found"].iter().any(|words| answer.stderr.contains(words))
 }
 
 /// The absolute path that the environment's scripts hold, unless it is relocatable.
@@ -123,8 +131,10 @@ fn explain(
     let says = |words| answer.stderr.contains(words);
     let changes =
         |sign| answer.stderr.lines().filter_map(move |line| line.strip_prefix(sign)).map(split_requirement);
-    // Offline, a lockfile that must change mostly shows as a resolution that cannot be made.
-    if says("needs to be updated") || says("No solution found") {
+    // uv speaks of the lockfile only if the environment is in order.
+    let is_outdated = says("environment is outdated");
+    let alone = is_outdated.then(|| ask(survey, &["lock", "--check"])).flatten();
+    if is_unlocked(answer) || alone.as_ref().is_some_and(is_unlocked) {
         survey.task.log.say(answer.stderr.trim_end());
         survey.report(Rule::Unlocked, survey.lockfile, "uv.lock does not match pyproject.toml".to_owned());
     } else if says("Would create") && !environment.exists() {

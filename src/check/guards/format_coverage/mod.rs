@@ -38,6 +38,7 @@ pub fn check(scope: &Scope<'_>) -> Result<Verdict> {
         return Ok(Verdict::Absent("there is no JavaScript, TypeScript, Python, Rust or Go source"));
     }
     let (mut findings, mut checked, mut unformatted) = (Vec::new(), 0, Vec::new());
+    let mut stages_to_add = Vec::new();
     let sweeps = sweeps(scope, &mut findings)?;
     for language in LANGUAGES {
         let sources: Vec<_> = sources(language).collect();
@@ -52,10 +53,9 @@ pub fn check(scope: &Scope<'_>) -> Result<Verdict> {
         }
         checked += sources.len();
         let missed = sources.iter().filter_map(|file| missed(scope.root(), file, &sweeps));
-        findings.extend(missed.map(|finding| match unrun {
-            Some(command) => finding.remedy(format!("add a stage with `run = {command:?}`")),
-            None => finding,
-        }));
+        let add_a_stage = unrun.map(|command| format!("add a stage with `run = {command:?}`"));
+        findings.extend(missed.map(|it| Finding { remedy: add_a_stage.clone().or(it.remedy), ..it }));
+        stages_to_add.extend(add_a_stage);
     }
     if checked == 0 && findings.is_empty() {
         return Ok(Verdict::Absent("the project has no formatter"));
@@ -64,7 +64,9 @@ pub fn check(scope: &Scope<'_>) -> Result<Verdict> {
     if !unformatted.is_empty() {
         subject += &format!(" (not {}, with no formatter)", unformatted.join(" or "));
     }
-    Verdict::checked(subject, findings).excusing(scope, RULE, &scope.options.format_coverage.exclude)
+    let verdict =
+        Verdict::checked(subject, findings).excusing(scope, RULE, &scope.options.format_coverage.exclude)?;
+    Ok(stages_to_add.iter().fold(verdict, |verdict, remedy| verdict.gathering(remedy)))
 }
 
 fn sweeps(scope: &Scope<'_>, findings: &mut Vec<Finding>) -> Result<Vec<Sweep>> {
