@@ -11,7 +11,7 @@ const TOKENS: &str = "\n \r\n \t \0 é \u{feff} \u{e000} 😀 İ \" ' ` \\ \\\n 
     | || ; , : = := # @ % * ** ! - -- . .. / ~ &a *a 0 -1 4294967295 18446744073709551615 1e999 null";
 
 /// What can be put around a value any number of times.
-const NESTINGS: [(&str, &str); 16] = [
+const NESTINGS: [(&str, &str); 17] = [
     ("(", ")"),
     ("( ", " )"),
     ("[", "]"),
@@ -23,6 +23,7 @@ const NESTINGS: [(&str, &str); 16] = [
     ("${a:-", "}"),
     ("if a; then ", "; fi"),
     ("<a>", "</a>"),
+    ("format('{0}{0}', ", ")"),
     ("!", ""),
     ("env ", ""),
     ("a && ", ""),

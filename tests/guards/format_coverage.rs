@@ -158,3 +158,9 @@ fn rewriting_is_a_check_only_if_every_change_fails_the_gate() {
     assert_eq!(missed("prettier -w . && git diff --exit-code --cached"), ["a.ts"]);
     assert_eq!(missed("prettier --check . --version"), ["a.ts"]);
 }
+
+#[test]
+fn a_pattern_with_endless_groups_reaches_nothing() {
+    let command = format!("prettier -c '{}.ts'", "?(a)".repeat(5000));
+    assert_eq!(places(&guarded(RULE, &stage("format", &command), &[("a.ts", "")]), RULE), ["a.ts"]);
+}

@@ -15,6 +15,9 @@ use crate::reach::{Reach, Reached};
 /// The inputs in which the actions that repeat a command take it.
 const COMMAND_INPUTS: [&str; 2] = ["command", "run"];
 
+/// A text that is built from copies of others could outgrow memory.
+const LONGEST_TEXT: usize = 1 << 20;
+
 const PLUMBING: &str = "[ [[ test echo printf cd export set cat cp mv rm ln ls mkdir chmod tar zip 7z curl wget git gh grep which \
     rustup strip shasum sha256sum certutil";
 
@@ -183,6 +186,7 @@ fn filled(node: &Node, leg: &Leg, env: &shell::Variables) -> String {
     for (place, body) in embedded(source) {
         filled += &source[done..place.start];
         filled += match body.split('.').collect::<Vec<_>>()[..] {
+            _ if filled.len() > LONGEST_TEXT => UNKNOWN,
             ["env", name] if let Some(value) = env.get(name) => value,
             ["matrix", ref path @ ..] if let Lookup::Known(value) = leg.get(path) => value.text(),
             _ => UNKNOWN,

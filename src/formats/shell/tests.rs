@@ -143,3 +143,10 @@ fn wildcards_fit_any_text() {
     assert!(fits("a*b*c", "*", "a-b-c") && fits("*", "*", "") && fits(UNKNOWN, UNKNOWN, "x"));
     assert!(!fits("a*a", "*", "a") && !fits("a*b*c", "*", "a-c") && !fits("a", "*", "ab"));
 }
+
+#[test]
+fn an_inherited_variable_of_absurd_length_is_unknown() {
+    let env = std::sync::Arc::new([("A".to_owned(), "a".repeat(1 << 17))].into());
+    let commands = super::commands("echo $A", &super::Start { env, ..Default::default() }).unwrap();
+    assert_eq!(commands[0].words, ["echo", super::UNKNOWN]);
+}

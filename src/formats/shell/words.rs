@@ -108,7 +108,7 @@ impl<'t> Reader<'t> {
             }),
             None => self.state.get(inside),
         };
-        Ok(value.unwrap_or_else(|| UNKNOWN.to_owned()))
+        Ok(value.filter(|value| value.len() <= LONGEST_VALUE).unwrap_or_else(|| UNKNOWN.to_owned()))
     }
 
     /// Reads the commands of `$(…)`. What it prints is known for the usual ways of finding a directory.

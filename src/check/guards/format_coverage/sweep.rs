@@ -143,7 +143,10 @@ impl Call<'_> {
 
 /// What `patterns` match from `dir`. A pattern that is no glob matches nothing.
 pub fn globs(dir: &Path, patterns: &[impl AsRef<str>]) -> Filter {
-    let plain = patterns.iter().map(|pattern| with_braces(pattern.as_ref()));
+    /// Each group may double a pattern's length.
+    const MAX_GROUPS: usize = 8;
+    let simple = patterns.iter().map(AsRef::as_ref).filter(|it| it.matches('(').count() <= MAX_GROUPS);
+    let plain = simple.map(with_braces);
     let plain: Vec<_> = plain.filter(|pattern| Globs::new([pattern]).is_ok()).collect();
     let matcher = Globs::new(plain).and_then(|globs| globs.matcher(Path::new("/"), dir));
     Box::new(move |file| matcher.as_ref().is_ok_and(|matcher| matcher.matches(file)))

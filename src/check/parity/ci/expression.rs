@@ -7,6 +7,8 @@ use crate::formats::workflow::expression::embedded;
 use crate::formats::yaml::Node;
 
 const MAX_DEPTH: usize = 50;
+/// A text that is built from copies of itself would outgrow memory, so past this it is unknown.
+const LONGEST_TEXT: usize = 1 << 20;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Value {
@@ -28,7 +30,8 @@ pub trait Contexts {
     fn fill(&self, text: &str) -> String {
         let (mut filled, mut done) = (String::new(), 0);
         for (place, body) in embedded(text) {
-            filled.extend([&text[done..place.start], &self.evaluate(body).text()]);
+            let value = if filled.len() > LONGEST_TEXT { Value::unknown() } else { self.evaluate(body) };
+            filled.extend([&text[done..place.start], &value.text()]);
             done = place.end;
         }
         filled + &text[done..]
@@ -255,12 +258,13 @@ fn call(name: &str, arguments: &[Value]) -> Option<Value> {
         ("contains", [whole, part]) => Value::Bool(whole.known()?.contains(&part.known()?)),
         ("startswith", [whole, start]) => Value::Bool(whole.starts_with(&start.known()?)?),
         ("endswith", [whole, end]) => Value::Bool(whole.known()?.ends_with(&end.known()?)),
-        ("format", [template, values @ ..]) => Value::Text(
-            values
-                .iter()
-                .enumerate()
-                .fold(template.text(), |text, (index, it)| text.replace(&format!("{{{index}}}"), &it.text())),
-        ),
+        ("format", [template, values @ ..]) => {
+            Value::Text(values.iter().enumerate().try_fold(template.text(), |text, (index, value)| {
+                let (hole, value) = (format!("{{{index}}}"), value.text());
+                let added = text.matches(&hole).count() * value.len();
+                (text.len() + added <= LONGEST_TEXT).then(|| text.replace(&hole, &value))
+            })?)
+        }
         _ => return None,
     })
 }
@@ -297,6 +301,7 @@ mod tests {
             ("fromJSON(m.os).a[0] == 1", "*"),
             ("m.os ==", "*"),
             (&"(".repeat(100_000), "*"),
+            (&format!("{}'a'{} == 1", "format('{0}{0}{0}{0}', ".repeat(30), ")".repeat(30)), "*"),
         ] {
             assert_eq!(shown(&Sample.fill(&format!("${{{{ {expression} }}}}"))), value, "{expression}");
         }
