@@ -11,6 +11,7 @@ mod init;
 mod install_fresh;
 mod journal;
 mod lease;
+mod manual;
 mod parity;
 mod push;
 mod reports;

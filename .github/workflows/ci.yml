@@ -26,9 +26,9 @@ jobs:
       - run: cargo fmt --check
       - run: cargo clippy --locked --all-targets -- -D warnings
       - run: scripts/lint
-      - uses: ./
-        with:
-          stages: install-fresh dco guards parity
+      - run: cargo fetch --locked
+      - run: cargo install --locked --debug --path .
+      - run: gate run install-fresh dco guards parity
 
   test:
     name: Test
@@ -44,6 +44,5 @@ jobs:
       - run: python3 scripts/soak --gate target/debug/gate --gates 300
       - run: rustup component add llvm-tools
       - run: cargo install --locked cargo-llvm-cov
-      - uses: ./
-        with:
-          stages: coverage smoke
+      - run: cargo install --locked --debug --path .
+      - run: gate run coverage smoke

@@ -91,7 +91,7 @@ def no_cleanup_needed(world: World) -> Iterator[str]:
         report = json.loads(done.stdout or "{}")
         if done.returncode != 0 or not report["receipt"] or not report["lease"]["held"]:
             yield f"the next run in {worktree.name} was not clean:\n{done.stderr}"
-    if tickets := list(world.lease.iterdir()):
+    if tickets := list(world.lease.glob("*")):
         yield f"{len(tickets)} tickets are left"
 
 
