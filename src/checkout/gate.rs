@@ -75,9 +75,9 @@ impl Gate {
         })
     }
 
-    /// Settles the base as `repo` sees it: the one that is `named`, or the config's, or the usual one.
-    pub fn with_base(mut self, repo: &Repo, named: Option<&str>) -> Result<Self> {
-        self.base = Some(repo.base(named.or(self.config.base.as_deref()))?);
+    /// Settles the base of `commit` as `repo` sees it: the one that is `named`, or the config's, or the usual one.
+    pub fn with_base(mut self, repo: &Repo, commit: &str, named: Option<&str>) -> Result<Self> {
+        self.base = Some(repo.base_of(Some(commit), named.or(self.config.base.as_deref()))?);
         Ok(self)
     }
 

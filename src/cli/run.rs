@@ -134,7 +134,7 @@ impl Args {
     fn checkout(&self, site: &Site) -> Result<Option<(Checkout, Gate)>> {
         let Some(rev) = &self.rev else { return Ok(None) };
         let (commit, gate) = Gate::for_rev(site, rev)?;
-        let gate = gate.with_base(site.repo()?, self.base.as_deref())?;
+        let gate = gate.with_base(site.repo()?, &commit.commit, self.base.as_deref())?;
         Ok(Some((Checkout::new(site.repo()?, &site.env, &commit.commit)?, gate)))
     }
 

@@ -10,6 +10,8 @@ use crate::git::worktree::{GITLINK, IndexEntry, Status};
 use crate::model::{Error, Result};
 use crate::sys::stamp::{Kind, Sighting, Stamp, Stamper};
 
+const FILTERING: [&str; 3] = ["filter", "ident", "working-tree-encoding"];
+
 /// A directory's names in order, each with whether it is a directory.
 type Names = Vec<(OsString, bool)>;
 
@@ -48,10 +50,15 @@ impl Scanner<'_> {
             .iter()
             .filter(|file| file.ends_with(".gitattributes"))
             .chain(&settings.attribute_files);
-        snapshot.conversion = Stamp::of((
-            &settings.conversion,
-            attributes.map(|file| std::fs::read(file).ok().map(|text| (file, text))).collect::<Vec<_>>(),
-        ));
+        let attributes: Vec<_> =
+            attributes.filter_map(|file| Some((file, std::fs::read(file).ok()?))).collect();
+        snapshot.conversion = Stamp::of((&settings.conversion, &attributes));
+        let names_a_filter =
+            |text: &[u8]| FILTERING.iter().any(|word| memchr::memmem::find(text, word.as_bytes()).is_some());
+        snapshot.has_filters = settings.has_unseen_attributes
+            || attributes.iter().any(|(_, text)| names_a_filter(text))
+            // git falls back on the index for one that is not on disk.
+            || candidates.iter().any(|entry| entry.path.ends_with(b".gitattributes") && !self.repo.top.join(as_path(&entry.path)).exists());
         for path in [rule_files, settings.files, settings.attribute_files, vec![index_file]].concat() {
             let seen = stamper.target(&path);
             // A device such as /dev/null has a stamp that others keep changing.

@@ -36,6 +36,8 @@ pub struct Snapshot {
     variables: Stamp,
     /// Changes when git might convert the same bytes differently.
     conversion: Stamp,
+    /// Some attribute may make git change more of a file than its line ends.
+    has_filters: bool,
     is_sha256: bool,
     /// The checked-out submodules and other nested repositories.
     nested: Vec<(Box<[u8]>, Snapshot)>,

@@ -1,19 +1,18 @@
 //! Bringing a snapshot up to date with the least work that is safe.
 
 use std::ops::Range;
-use std::path::Path;
 
 use super::{Dir, File, Snapshot, as_path, listing, tree};
 use crate::git::Repo;
 use crate::git::worktree::GITLINK;
 use crate::model::Result;
+use crate::store::Store;
 use crate::sys::stamp::{Kind, Sighting, Stamp, Stamper};
 
 #[derive(Clone, Copy)]
 pub struct Scanner<'a> {
     pub repo: &'a Repo,
-    /// Where to make throw-away files, if it can be written.
-    pub scratch: &'a Path,
+    pub store: &'a Store,
 }
 
 impl Scanner<'_> {

@@ -6,15 +6,15 @@ use std::rc::Rc;
 use std::time::{Duration, UNIX_EPOCH};
 
 use super::Options;
-use super::tasks::Task;
+use super::tasks::{Task, Work};
 use crate::check::Reused;
 use crate::config::checks::Name;
 use crate::content::Content;
-use crate::key::{Key, Keyer};
+use crate::key::{Conditions, Key, Keyer};
 use crate::model::{Outcome, Result, text};
 use crate::packages::Layout;
 use crate::project::Project;
-use crate::store::{Latest, Packed, Pass, Passes, Record};
+use crate::store::{History, Latest, Packed, Pass, Passes, Record};
 use crate::sys::clock;
 use crate::sys::process::Crew;
 
@@ -37,19 +37,29 @@ pub enum Miss {
 }
 
 impl<'a> Cache<'a> {
-    /// `None` outside git, and where the run does not judge content.
-    pub fn open(layout: &'a Layout<'a>, options: &Options, probes: Crew) -> Result<Option<Self>> {
+    /// The run's tasks, and its cache unless it is outside git or does not judge content.
+    pub fn open(
+        layout: &'a Layout<'a>,
+        options: &Options,
+        history: &History,
+        probes: Crew,
+    ) -> Result<(Work<'a>, Option<Self>)> {
         let project = layout.project;
-        let Some(repo) = project.repo.as_ref().filter(|_| options.judges_content()) else { return Ok(None) };
-        let keyer = Keyer::new(layout, Content::read(repo, &project.store)?, probes);
-        Ok(Some(Self {
-            project,
-            keyer,
-            reuses: !options.no_cache,
-            reused: Reused::default(),
-            disturbed: BTreeSet::new(),
-            oldest_ms: None,
-        }))
+        let Some(repo) = project.repo.as_ref().filter(|_| options.judges_content()) else {
+            return Ok((Work::new(layout, options, history)?, None));
+        };
+        let mut conditions = Conditions::new(project, probes);
+        let (content, work) = Content::read_while(repo, &project.store, || {
+            let work = Work::new(layout, options, history)?;
+            // Past the first stage that must run, anything may change.
+            let first =
+                work.tasks.iter().take_while(|task| task.stage.is_cached() && task.stage.skip.is_none());
+            first.for_each(|task| conditions.prepare(task.stage, &task.dir));
+            Result::<_>::Ok(work)
+        });
+        let (work, keyer) = (work?, Keyer::new(layout, content?, conditions));
+        let (reused, disturbed, oldest_ms) = Default::default();
+        Ok((work, Some(Self { project, keyer, reuses: !options.no_cache, reused, disturbed, oldest_ms })))
     }
 
     pub fn look_up(&mut self, task: &Task<'_>, key: &Key) -> Result<Pass, Miss> {
@@ -62,7 +72,7 @@ impl<'a> Cache<'a> {
         }
         let Project { store, config, .. } = self.project;
         let mut passes = Passes::read(&store.passes_file(&key.id))
-            .filter(|passes| passes.parts == key.parts)
+            .filter(|passes| passes.key == key.id)
             .ok_or(Miss::Unknown)?
             .all;
         passes.retain(|pass| clock::age(pass.at_ms).is_some_and(|age| age <= config.max_age.0));
@@ -140,9 +150,14 @@ impl<'a> Cache<'a> {
         if !store.listing_file(&content).exists() {
             _ = snapshot.write(&store.listing_file(&content));
         }
-        _ = Passes { parts: key.parts.clone(), content, all }
-            .write(&file)
-            .and_then(|()| latest.write(&store.latest_file(&task.name)));
+        _ = Passes {
+            key: key.id.clone(),
+            parts: serde_json::value::to_raw_value(&key.parts).unwrap_or_default(),
+            content,
+            all,
+        }
+        .write(&file)
+        .and_then(|()| latest.write(&store.latest_file(&task.name)));
     }
 
     /// A failure on the same inputs shows that the pass was luck.

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::Options;
 use super::cache::{Cache, Miss};
-use super::tasks::{Task, Work};
+use super::tasks::Task;
 use crate::model::{Result, text};
 use crate::packages::Layout;
 use crate::project::Project;
@@ -26,12 +26,7 @@ pub struct Forecast {
 pub fn forecast(project: &Project, options: &Options) -> Result<Vec<Forecast>> {
     use crate::model::Status;
     let (layout, history) = (Layout::new(project), project.store.history());
-    let work = Work::new(&layout, options, &history)?;
-    let is_needed = work.tasks.iter().any(|task| task.stage.is_cached());
-    let mut cache = is_needed
-        .then(|| Cache::open(&layout, options, Crew::new(&Supervisor::new())))
-        .transpose()?
-        .flatten();
+    let (work, mut cache) = Cache::open(&layout, options, &history, Crew::new(&Supervisor::new()))?;
     let forecast = |task: &Task<'_>| {
         let (status, why) = match &task.stage.skip {
             Some(reason) => (Status::Skipped, Some(reason.clone())),

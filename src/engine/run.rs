@@ -62,8 +62,7 @@ impl<'a, 'o> Run<'a, 'o> {
         let project = layout.project;
         Checkout::sweep(&project.store);
         let history = project.store.history();
-        let work = Work::new(layout, options, &history)?;
-        let cache = Cache::open(layout, options, session.probes.clone())?;
+        let (work, cache) = Cache::open(layout, options, &history, session.probes.clone())?;
         Ok(Self {
             baseline: cache.as_ref().map(|cache| Rc::clone(&cache.keyer.content.snapshot)),
             reports: work.tasks.iter().map(super::tasks::Task::report).collect(),

@@ -23,6 +23,11 @@ impl Repo {
     /// The base that was `named`, or else the one that can be found. With none, the whole history is
     /// the branch.
     pub fn base(&self, named: Option<&str>) -> Result<Option<Base>> {
+        self.base_of(None, named)
+    }
+
+    /// The same for `commit`. If that is not on the current branch, the branch may be its base.
+    pub fn base_of(&self, commit: Option<&str>, named: Option<&str>) -> Result<Option<Base>> {
         if let Some(name) = named {
             return self.named_base(&[name.to_owned()]).map(Some);
         }
@@ -36,7 +41,10 @@ impl Repo {
             let rest = listed.lines().find_map(|line| line.strip_prefix(usual)?.strip_prefix(' '))?;
             let name = usual.splitn(3, '/').last()?.to_owned();
             // The current branch is marked with a star.
-            (!rest.ends_with('*')).then(|| Base { name, commit: rest.trim_end().to_owned() })
+            let tip = rest.trim_end_matches([' ', '*']).to_owned();
+            let is_elsewhere =
+                |commit| self.is_within(commit, std::slice::from_ref(&tip)).is_ok_and(|within| !within);
+            (!rest.ends_with('*') || commit.is_some_and(is_elsewhere)).then_some(Base { name, commit: tip })
         }))
     }
 

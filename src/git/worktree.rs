@@ -48,6 +48,8 @@ pub struct Settings {
     pub attribute_files: Vec<PathBuf>,
     /// The settings of line ends and filters.
     pub conversion: Vec<u8>,
+    /// Attributes come from a tree as well.
+    pub has_unseen_attributes: bool,
     pub is_sha256: bool,
 }
 
@@ -107,8 +109,18 @@ impl Repo {
             vec![home.join(".gitconfig"), user.join("config"), user.join("ignore"), "/etc/gitconfig".into()];
         files.extend([self.common_dir.join("info/exclude"), self.git_dir.join("config.worktree")]);
         files.extend(self.env.path("GIT_CONFIG_GLOBAL"));
-        let attribute_files = vec![user.join("attributes"), self.common_dir.join("info/attributes")];
-        let mut settings = Settings { files, attribute_files, conversion: Vec::new(), is_sha256: false };
+        let attribute_files = vec![
+            "/etc/gitattributes".into(),
+            user.join("attributes"),
+            self.common_dir.join("info/attributes"),
+        ];
+        let mut settings = Settings {
+            files,
+            attribute_files,
+            conversion: Vec::new(),
+            has_unseen_attributes: self.env.get("GIT_ATTR_SOURCE").is_some(),
+            is_sha256: false,
+        };
         let listing = self.git(["config", "--list", "--show-origin", "-z"]).bytes()?;
         let mut records = split_nul(&listing);
         while let (Some(origin), Some(setting)) = (records.next(), records.next()) {
@@ -117,6 +129,7 @@ impl Repo {
             match (parts.next().unwrap_or_default(), parts.next().unwrap_or_default()) {
                 (b"core.excludesfile", file) => settings.files.push(path(file)),
                 (b"core.attributesfile", file) => settings.attribute_files.push(path(file)),
+                (b"attr.tree", _) => settings.has_unseen_attributes = true,
                 (b"extensions.objectformat", format) => settings.is_sha256 = format == b"sha256",
                 (key, _) if key.starts_with(b"core.") || key.starts_with(b"filter.") => {
                     settings.conversion.extend(setting)

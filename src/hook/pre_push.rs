@@ -156,7 +156,7 @@ impl Trial {
         }
         session.notice("the worktree differs from the commit, which is therefore judged in a fresh checkout");
         options.rerun_with = vec!["--rev".to_owned(), self.commit.commit[..12].to_owned()];
-        let gate = self.gate.clone().with_base(repo, None)?;
+        let gate = self.gate.clone().with_base(repo, &self.commit.commit, None)?;
         session.run_in(&Checkout::new(repo, &site.env, &self.commit.commit)?, &gate, &options).map(Some)
     }
 

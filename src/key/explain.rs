@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::files::CONTENT;
 use super::inputs::Scope;
-use super::{Key, Keyer};
+use super::{Key, Keyer, Parts};
 use crate::config::Stage;
 use crate::content::{Change, Snapshot, as_path};
 use crate::model::text;
@@ -14,8 +14,9 @@ use crate::store::{Packed, Passes};
 impl Keyer<'_> {
     /// What has changed between `earlier` and `key`, which is that of the task of `stage` in `dir`.
     pub fn explain(&self, stage: &Stage, dir: &Path, key: &Key, earlier: &Passes) -> String {
-        let names: BTreeSet<_> = key.parts.keys().chain(earlier.parts.keys()).collect();
-        let describe = |name: &String| match (earlier.parts.get(name), key.parts.get(name)) {
+        let parts: Parts = serde_json::from_str(earlier.parts.get()).unwrap_or_default();
+        let names: BTreeSet<_> = key.parts.keys().chain(parts.keys()).collect();
+        let describe = |name: &String| match (parts.get(name), key.parts.get(name)) {
             (before, now) if before == now => None,
             _ if name == CONTENT => Some(format!(
                 "{} changed",

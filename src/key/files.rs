@@ -70,7 +70,7 @@ impl Keyer<'_> {
         }
         let mut stamps = BTreeMap::new();
         for path in paths {
-            let (digest, stamp) = self.digests.of(&path)?;
+            let (digest, stamp) = self.conditions.digests.of(&path)?;
             parts.insert(format!("the ignored file {}", project.relative(&path).display()), digest);
             stamps.insert(path, stamp);
         }
@@ -87,7 +87,7 @@ impl Keyer<'_> {
             let paths = walk::matching(globs, &self.layout.project.root, dir, Want::Files)?;
             let outputs = paths
                 .into_iter()
-                .map(|path| self.digests.of(&path).map(|found| (path, found)))
+                .map(|path| self.conditions.digests.of(&path).map(|found| (path, found)))
                 .collect::<Result<_>>()?;
             self.memo.outputs.insert(place.clone(), Rc::new(outputs));
         }

@@ -1,5 +1,6 @@
 //! Cache keys: everything that a task's verdict can depend on, as named parts, so that a miss can be explained.
 
+mod conditions;
 mod digests;
 mod environment;
 mod explain;
@@ -14,19 +15,15 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use digests::Digests;
+pub use conditions::Conditions;
 use inputs::Scope;
-use programs::Programs;
 use summary::Summarizer;
 pub use validate::check_inputs;
 
 use crate::config::Stage;
-use crate::config::checks::Builtin;
 use crate::content::Content;
-use crate::model::{Result, text};
+use crate::model::Result;
 use crate::packages::{Layout, Packages};
-use crate::reach::{Reach, Reached, stage_start};
-use crate::sys::process::Crew;
 use crate::sys::stamp::Stamp;
 
 /// Digests by names that finish the sentence "… changed".
@@ -47,13 +44,9 @@ pub struct Key {
 pub struct Keyer<'a> {
     layout: &'a Layout<'a>,
     pub content: Content<'a>,
-    /// Runs the read-only probes.
-    crew: Crew,
-    digests: Digests,
+    conditions: Conditions<'a>,
     now: Summarizer<'a>,
     at_start: Summarizer<'a>,
-    /// By stage.
-    environments: HashMap<usize, Parts>,
     /// The optional stages that have failed, by index.
     failed: BTreeSet<usize>,
     memo: Memo,
@@ -64,8 +57,6 @@ pub struct Keyer<'a> {
 struct Memo {
     keys: HashMap<(usize, PathBuf), Rc<Key>>,
     outputs: HashMap<(usize, PathBuf), Rc<Outputs>>,
-    programs: programs::Memo,
-    reach: Option<Reach>,
 }
 
 /// Digests and stamps by absolute path.
@@ -82,16 +73,16 @@ pub fn digest<'a>(items: impl IntoIterator<Item = &'a [u8]>) -> String {
 }
 
 impl<'a> Keyer<'a> {
-    pub fn new(layout: &'a Layout<'a>, content: Content<'a>, crew: Crew) -> Self {
-        let digests = Digests::new(layout.project.store.checkout.join("digests"));
+    pub fn new(layout: &'a Layout<'a>, content: Content<'a>, conditions: Conditions<'a>) -> Self {
         let [now, at_start] = [(); 2].map(|()| Summarizer::new(layout.project.top(), &content.snapshot));
-        let (environments, failed, memo) = Default::default();
-        Self { layout, content, crew, digests, now, at_start, environments, failed, memo }
+        let (failed, memo) = Default::default();
+        Self { layout, content, conditions, now, at_start, failed, memo }
     }
 
     /// Notes that anything may have changed.
     pub fn expire(&mut self) {
         self.content.expire();
+        self.conditions.expire();
         self.memo = Memo::default();
     }
 
@@ -110,23 +101,7 @@ impl<'a> Keyer<'a> {
         let project = self.layout.project;
         let packages = self.layout.of(stage)?;
         let scope = Scope::new(project, stage, &packages, dir)?;
-        let mut parts = self
-            .environments
-            .entry(stage.index)
-            .or_insert_with(|| environment::parts(project, stage))
-            .clone();
-        let place_in_worktree = text::relative(project.top(), dir);
-        let shell = format!("{:?}", (&project.config.shell, project.root_in_worktree(), place_in_worktree));
-        parts
-            .insert("the stage's definition".into(), digest([stage.definition.as_bytes(), shell.as_bytes()]));
-        parts.insert("the platform".into(), digest([crate::sys::platform().as_bytes()]));
-        parts.insert("gate's version".into(), env!("CARGO_PKG_VERSION").into());
-        if matches!(&stage.check, Some(Builtin::Coverage(options)) if options.changed_lines.is_some()) {
-            let fork =
-                project.base()?.map(|base| project.repo()?.merge_base(&base.commit, "HEAD")).transpose()?;
-            parts.insert("the merge base".into(), format!("{fork:?}"));
-        }
-        self.add_programs(stage, dir, &mut parts)?;
+        let mut parts = self.conditions.of(stage, dir)?;
         let needs_have_drifted = self.add_needs(stage, dir, &scope, &mut parts)?;
         let mut stamps = self.add_earlier_outputs(stage, dir, &scope, &mut parts)?;
         let (stamp, has_drifted) = self.add_content(&packages, &scope, &mut parts)?;
@@ -141,42 +116,6 @@ impl<'a> Keyer<'a> {
             has_drifted: has_drifted || needs_have_drifted,
         });
         Ok(Rc::clone(self.memo.keys.entry(place).or_insert(key)))
-    }
-
-    fn add_programs(&mut self, stage: &Stage, dir: &Path, parts: &mut Parts) -> Result<()> {
-        let project = self.layout.project;
-        let shell = project.shell(Some(stage), dir);
-        let outputs = stage.outputs.as_ref().filter(|outputs| !outputs.is_empty());
-        let outputs = outputs.map(|outputs| outputs.matcher(&project.root, dir)).transpose()?;
-        let mut words: BTreeSet<_> =
-            stage.commands().iter().flat_map(|command| programs::words(command)).collect();
-        words.insert(shell.name().to_owned());
-        if words.iter().any(|word| launchers::runs_scripts(word)) {
-            let (reach, start) = (
-                self.memo.reach.get_or_insert_with(|| Reach::new(project.top())),
-                stage_start(project, stage, dir),
-            );
-            let reached: Vec<_> = stage
-                .run
-                .iter()
-                .flat_map(|script| reach.script(script, &start).unwrap_or_default())
-                .collect();
-            let commands = reached.iter().flat_map(|typed| &typed.inner).flat_map(Reached::all);
-            words.extend(commands.flat_map(|reached| programs::words_that_matter(&reached.command.words)));
-        }
-        let mut programs = Programs {
-            top: project.top(),
-            stage: stage.index,
-            shell: &shell,
-            outputs: outputs.as_ref(),
-            crew: &self.crew,
-            memo: &mut self.memo.programs,
-            digests: &mut self.digests,
-        };
-        for tool in stage.tools.iter() {
-            parts.insert(format!("the output of the tool `{tool}`"), programs.tool(tool)?);
-        }
-        programs.identify(words, parts)
     }
 
     /// Adds the keys of the stages in `needs`. Returns whether one of those has drifted.

@@ -1,9 +1,9 @@
 //! The records that a cacheable task succeeded.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 
 use super::{Record, Store};
 use crate::model::Outcome;
@@ -11,8 +11,9 @@ use crate::model::Outcome;
 /// The passes of one key. There are several where worktrees built different outputs from the same inputs.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Passes {
-    /// What the key was made of, to explain a later miss.
-    pub parts: BTreeMap<String, String>,
+    pub key: String,
+    /// The digests that the key was made of, by name. They are read only to explain a miss.
+    pub parts: Box<RawValue>,
     /// The tree id of the content at the time.
     pub content: String,
     /// Newest first.

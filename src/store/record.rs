@@ -23,14 +23,8 @@ pub trait Record: Serialize + DeserializeOwned {
         write_atomic(path, &seal(Self::VERSION, &serde_json::to_vec(self)?))
     }
 
-    /// As [`Self::write`], for a record that nearly every run rewrites and whose loss costs nothing.
-    /// On ext4, renaming over a file forces it to disk, which takes as long as starting a process. A
-    /// reader that meets half of this write sees a damaged record.
     fn overwrite(&self, path: &Path) -> io::Result<()> {
-        let Ok(mut file) = File::options().write(true).open(path) else { return self.write(path) };
-        let bytes = seal(Self::VERSION, &serde_json::to_vec(self)?);
-        file.write_all(&bytes)?;
-        file.set_len(bytes.len() as u64)
+        overwrite(path, &seal(Self::VERSION, &serde_json::to_vec(self)?))
     }
 }
 
@@ -44,6 +38,10 @@ pub trait Packed: BorshSerialize + BorshDeserialize {
 
     fn write(&self, path: &Path) -> io::Result<()> {
         write_atomic(path, &seal(Self::VERSION, &borsh::to_vec(self)?))
+    }
+
+    fn overwrite(&self, path: &Path) -> io::Result<()> {
+        overwrite(path, &seal(Self::VERSION, &borsh::to_vec(self)?))
     }
 }
 
@@ -59,4 +57,13 @@ fn seal(version: u32, body: &[u8]) -> Vec<u8> {
 
 fn header(version: u32, body: &[u8]) -> String {
     format!("gate {version} {}\n", blake3::hash(body))
+}
+
+/// Writes in place, for a record that nearly every run rewrites and whose loss costs only time. On
+/// ext4, renaming over a file forces it to disk, which takes as long as starting a process. A reader
+/// that meets half of this write sees a damaged record.
+fn overwrite(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let Ok(mut file) = File::options().write(true).open(path) else { return write_atomic(path, bytes) };
+    file.write_all(bytes)?;
+    file.set_len(bytes.len() as u64)
 }

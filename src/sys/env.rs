@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 /// What `git rev-parse --local-env-vars` lists. With one inherited from a hook, a test's `git init`
 /// would act on the real repository.
@@ -25,17 +26,17 @@ const GIT_LOCAL: [&str; 15] = [
 ];
 
 #[derive(Debug, Clone, Default)]
-pub struct Env(BTreeMap<OsString, OsString>);
+pub struct Env(BTreeMap<Arc<OsStr>, Arc<OsStr>>);
 
 impl Env {
     /// This process's variables, less git's repository-local ones.
     pub fn current() -> Self {
-        Self(std::env::vars_os().filter(|(name, _)| !GIT_LOCAL.iter().any(|local| name == local)).collect())
+        std::env::vars_os().filter(|(name, _)| !GIT_LOCAL.iter().any(|local| name == local)).collect()
     }
 
     /// The variable's value, unless it is unset or empty.
     pub fn get(&self, name: &str) -> Option<&OsStr> {
-        self.0.get(OsStr::new(name)).map(OsString::as_os_str).filter(|value| !value.is_empty())
+        self.0.get(OsStr::new(name)).map(AsRef::<OsStr>::as_ref).filter(|value| !value.is_empty())
     }
 
     pub fn text(&self, name: &str) -> Option<&str> {
@@ -47,11 +48,11 @@ impl Env {
     }
 
     pub fn set(&mut self, name: impl Into<OsString>, value: impl Into<OsString>) {
-        self.0.insert(name.into(), value.into());
+        self.0.insert(name.into().into(), value.into().into());
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&OsStr, &OsStr)> {
-        self.0.iter().map(|(name, value)| (name.as_os_str(), value.as_os_str()))
+        self.0.iter().map(|(name, value)| (&**name, &**value))
     }
 
     /// Where `program` is, as a command started in `dir` would find it.
@@ -63,12 +64,12 @@ impl Env {
 
 impl<N: Into<OsString>, V: Into<OsString>> Extend<(N, V)> for Env {
     fn extend<T: IntoIterator<Item = (N, V)>>(&mut self, variables: T) {
-        self.0.extend(variables.into_iter().map(|(name, value)| (name.into(), value.into())));
+        variables.into_iter().for_each(|(name, value)| self.set(name, value));
     }
 }
 
 impl FromIterator<(OsString, OsString)> for Env {
     fn from_iter<T: IntoIterator<Item = (OsString, OsString)>>(variables: T) -> Self {
-        Self(variables.into_iter().collect())
+        Self(variables.into_iter().map(|(name, value)| (name.into(), value.into())).collect())
     }
 }

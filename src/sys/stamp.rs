@@ -3,6 +3,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::fd::{AsFd, OwnedFd};
 use std::path::Path;
+use std::sync::Mutex;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use borsh::{BorshDeserialize, BorshSerialize};
@@ -66,23 +67,23 @@ impl Stamper {
         items: &[T],
         path: impl Fn(&T) -> &[u8] + Sync,
     ) -> Vec<Sighting> {
-        const WORTH_A_THREAD: usize = 500;
-        let Some(top) = open_dir(CWD, top) else { return vec![Sighting::default(); items.len()] };
-        let sight = |items: &[T]| self.neighbours(&top, items.iter().map(&path));
-        if items.len() < 2 * WORTH_A_THREAD {
-            return sight(items);
-        }
-        let (own, rest) = items.split_at(items.len().div_ceil(super::cpu_count()).max(WORTH_A_THREAD));
+        /// Threads take this many at a time, so that a busy core holds nobody up.
+        const BATCH: usize = 256;
+        let mut sightings = vec![Sighting::default(); items.len()];
+        let Some(top) = open_dir(CWD, top) else { return sightings };
+        let batches = Mutex::new(items.chunks(BATCH).zip(sightings.chunks_mut(BATCH)));
+        let work = || {
+            for (items, sightings) in std::iter::from_fn(|| super::lock(&batches).next()) {
+                sightings.copy_from_slice(&self.neighbours(&top, items.iter().map(&path)));
+            }
+        };
+        let threads =
+            if items.len() < 4 * BATCH { 1 } else { super::cpu_count().min(items.len() / (2 * BATCH)) };
         std::thread::scope(|scope| {
-            let others: Vec<_> = rest.chunks(own.len()).map(|chunk| scope.spawn(|| sight(chunk))).collect();
-            let mut all = sight(own);
-            all.extend(
-                others
-                    .into_iter()
-                    .flat_map(|other| other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))),
-            );
-            all
-        })
+            (1..threads).for_each(|_| _ = scope.spawn(work));
+            work();
+        });
+        sightings
     }
 
     /// Opens each directory once, which spares the kernel walking the whole path for every file.

@@ -72,6 +72,7 @@ fn attributes_and_filters_apply() {
         r"printf 'older\r\n' > old.txt",
         "git config filter.up.clean 'tr a-z A-Z'; echo quiet > f.up",
         "echo '*.up filter=up' >> .gitattributes",
+        "echo '*.id ident' > .gitattributes; echo '$Id: old $' > f.id",
     ]);
 }
 

@@ -86,3 +86,12 @@ fn a_sparse_or_reftable_repository_is_checked_out_whole() {
     project.gate("run").exits(1);
     project.gate("run --rev HEAD").exits(0);
 }
+
+#[test]
+fn the_current_branch_is_the_base_of_a_commit_that_is_not_on_it() {
+    let project = Project::new("[[stage]]\nname = 'dco'\nuses = 'dco'");
+    project.sh("git commit -q --allow-empty -m Unsigned");
+    project.worktree("topic").commit("Signed");
+    project.gate("run --rev topic").exits(0);
+    project.gate("run --rev main").exits(1);
+}

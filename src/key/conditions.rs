@@ -1,0 +1,117 @@
+//! The parts of a key that are not the project's files: the definition, the environment and the programs.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+
+use super::digests::Digests;
+use super::programs::{self, Programs};
+use super::{Parts, digest, environment, launchers};
+use crate::config::Stage;
+use crate::config::checks::Builtin;
+use crate::model::{Result, text};
+use crate::project::Project;
+use crate::reach::{Reach, Reached, stage_start};
+use crate::sys::process::Crew;
+
+pub struct Conditions<'a> {
+    project: &'a Project,
+    /// Runs the read-only probes.
+    crew: Crew,
+    pub(super) digests: Digests,
+    /// By stage.
+    environments: HashMap<usize, Parts>,
+    memo: Memo,
+}
+
+/// What holds until a command has run or time has passed.
+#[derive(Default)]
+struct Memo {
+    prepared: HashMap<(usize, PathBuf), Result<Parts>>,
+    programs: programs::Memo,
+    reach: Option<Reach>,
+}
+
+impl<'a> Conditions<'a> {
+    pub fn new(project: &'a Project, crew: Crew) -> Self {
+        let digests = Digests::new(project.store.checkout.join("digests"));
+        Self { project, crew, digests, environments: HashMap::new(), memo: Memo::default() }
+    }
+
+    /// Does a task's work ahead of time, which can be while the worktree is being read.
+    pub fn prepare(&mut self, stage: &Stage, dir: &Path) {
+        let parts = self.of(stage, dir);
+        self.memo.prepared.insert((stage.index, dir.to_owned()), parts);
+    }
+
+    pub(super) fn expire(&mut self) {
+        self.memo = Memo::default();
+    }
+
+    /// The conditions of the task of `stage` in the absolute `dir`.
+    pub(super) fn of(&mut self, stage: &Stage, dir: &Path) -> Result<Parts> {
+        if let Some(parts) = self.memo.prepared.remove(&(stage.index, dir.to_owned())) {
+            return parts;
+        }
+        let project = self.project;
+        let mut parts = self
+            .environments
+            .entry(stage.index)
+            .or_insert_with(|| environment::parts(project, stage))
+            .clone();
+        let setting = format!(
+            "{:?}",
+            (&project.config.shell, project.root_in_worktree(), text::relative(project.top(), dir))
+        );
+        parts.insert(
+            "the stage's definition".into(),
+            digest([stage.definition.as_bytes(), setting.as_bytes()]),
+        );
+        parts.insert("the platform".into(), digest([crate::sys::platform().as_bytes()]));
+        parts.insert("gate's version".into(), env!("CARGO_PKG_VERSION").into());
+        if matches!(&stage.check, Some(Builtin::Coverage(options)) if options.changed_lines.is_some()) {
+            let fork =
+                project.base()?.map(|base| project.repo()?.merge_base(&base.commit, "HEAD")).transpose()?;
+            parts.insert("the merge base".into(), format!("{fork:?}"));
+        }
+        self.add_programs(stage, dir, &mut parts)?;
+        Ok(parts)
+    }
+
+    fn add_programs(&mut self, stage: &Stage, dir: &Path, parts: &mut Parts) -> Result<()> {
+        let project = self.project;
+        let shell = project.shell(Some(stage), dir);
+        let outputs = stage.outputs.as_ref().filter(|outputs| !outputs.is_empty());
+        let outputs = outputs.map(|outputs| outputs.matcher(&project.root, dir)).transpose()?;
+        let mut words = self.words(stage, dir);
+        words.insert(shell.name().to_owned());
+        let mut programs = Programs {
+            top: project.top(),
+            stage: stage.index,
+            shell: &shell,
+            outputs: outputs.as_ref(),
+            crew: &self.crew,
+            memo: &mut self.memo.programs,
+            digests: &mut self.digests,
+        };
+        for tool in stage.tools.iter() {
+            parts.insert(format!("the output of the tool `{tool}`"), programs.tool(tool)?);
+        }
+        programs.identify(words, parts)
+    }
+
+    /// Whatever could name a program, in the task's commands and in the scripts that they run.
+    fn words(&mut self, stage: &Stage, dir: &Path) -> BTreeSet<String> {
+        let mut words: BTreeSet<_> = stage.commands().into_iter().flat_map(programs::words).collect();
+        if words.iter().any(|word| launchers::runs_scripts(word)) {
+            let reach = self.memo.reach.get_or_insert_with(|| Reach::new(self.project.top()));
+            let start = stage_start(self.project, stage, dir);
+            for typed in stage.run.iter().flat_map(|script| reach.script(script, &start).unwrap_or_default())
+            {
+                let commands = typed.inner.iter().flat_map(Reached::all);
+                words
+                    .extend(commands.flat_map(|reached| programs::words_that_matter(&reached.command.words)));
+            }
+        }
+        words
+    }
+}
