@@ -58,6 +58,10 @@ fn account(draft: &Draft, name: &str, is_in_git: bool) -> Vec<String> {
         let programs = Vec::from_iter(draft.lacking.iter().map(String::as_str)).join(", ");
         lines.push(fact(WARN, "install", &format!("{programs} (not on the PATH)")));
     }
+    if !draft.litter.is_empty() {
+        let names = Vec::from_iter(draft.litter.iter().copied()).join(", ");
+        lines.push(fact(WARN, "to do", &format!("add {names} to .gitignore, or a run has no verdict")));
+    }
     lines.push("\nNext:".to_owned());
     let setup = draft.pending_setup.iter().map(|command| (command.as_str(), "installs the dependencies"));
     let parity =

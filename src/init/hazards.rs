@@ -1,6 +1,7 @@
 //! What a gate must never run: it is run often, unasked, in a working tree with someone's edits.
 
 use crate::check::parity::ci::shown;
+use crate::check::parity::classify::runs_a_download;
 use crate::check::parity::known::{self, COMMANDS};
 use crate::formats::shell::Command;
 use crate::reach::{Reached, Via};
@@ -22,6 +23,7 @@ pub fn of(reached: &Reached) -> Option<String> {
         _ if COMMANDS.publishes.has(command) || is_named(&SENDING) => {
             Some(format!("it publishes or deploys: {name}"))
         }
+        _ if intrudes(command) => Some(format!("it reaches beyond the checkout: {name}")),
         _ if COMMANDS.rewrites.has(command) || is_named(&EDITING) => {
             Some(format!("it changes the working tree: {name}"))
         }
@@ -30,6 +32,12 @@ pub fn of(reached: &Reached) -> Option<String> {
         }
         _ => None,
     }
+}
+
+fn intrudes(command: &Command) -> bool {
+    COMMANDS.intrusions.has(command)
+        || command.program() == "rm" && ["$HOME", "${HOME}"].iter().any(|home| command.typed.contains(home))
+        || runs_a_download(command)
 }
 
 /// Whether `command` sends a product away, and not just a report.
@@ -53,7 +61,7 @@ fn is_named_for(command: &Command, verbs: &[&str]) -> bool {
             .any(|(at, word)| verbs.contains(&word) && (at == 0 || word != "release"))
     };
     !is_rehearsal
-        && known::rank(command).is_none()
+        && (known::rank(command).is_none() || verbs == SENDING && ["tox", "nox"].contains(&command.program()))
         && !COMMANDS.plumbing.has(command)
         && !COMMANDS.installs.has(command)
         && !COMMANDS.assertions.has(command)

@@ -5,6 +5,8 @@ use std::path::PathBuf;
 
 use super::Place;
 use crate::check::parity::classify::checks_among;
+use crate::check::parity::known::COMMANDS;
+use crate::project::Project;
 use crate::reach::{Reached, Via};
 
 const CARGOS_OWN: [&str; 14] = [
@@ -32,6 +34,21 @@ pub fn lacking<'a>(place: &Place, commands: impl Iterator<Item = &'a Reached>) -
         });
     let programs: BTreeSet<_> = programs.collect();
     programs.into_iter().filter(|program| place.env.which(program, &place.root).is_none()).collect()
+}
+
+/// The names of what `commands` are known to write and git does not ignore.
+pub fn litter<'a>(project: &Project, commands: impl Iterator<Item = &'a Reached>) -> BTreeSet<&'static str> {
+    let Ok(repo) = project.repo() else { return BTreeSet::new() };
+    let written = commands.flat_map(Reached::all).flat_map(|Reached { command, .. }| {
+        let names = COMMANDS.litter.iter().filter(|(_, writers)| writers.has(command));
+        names.map(|(name, _)| (name.as_str(), command.dir.join(name)))
+    });
+    let is_ignored = |path: &PathBuf| repo.git(["check-ignore", &*path.to_string_lossy()]).text().is_ok();
+    BTreeSet::from_iter(written)
+        .into_iter()
+        .filter(|(_, path)| !is_ignored(path))
+        .map(|(name, _)| name)
+        .collect()
 }
 
 /// Whether the checkout lacks what the set-up command `command` installs.

@@ -35,6 +35,8 @@ pub struct Draft {
     pub has_commands: bool,
     /// Programs that it runs and this machine lacks.
     pub lacking: BTreeSet<String>,
+    /// What it writes and git does not ignore.
+    pub litter: BTreeSet<&'static str>,
     /// Commands that this checkout seems to need first.
     pub pending_setup: Vec<String>,
 }
@@ -101,6 +103,7 @@ pub fn draft(site: &Site, root: &Path) -> Result<Draft> {
         parity: is_from_ci.then(|| comparison.summary()),
         has_commands: !stages.is_empty(),
         lacking: machine::lacking(&place, stages.iter().flat_map(Stage::reached)),
+        litter: machine::litter(&project, stages.iter().flat_map(Stage::reached)),
         pending_setup: setup.into_iter().filter(|command| machine::needs(&place, command)).collect(),
         text,
     })

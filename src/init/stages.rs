@@ -179,8 +179,14 @@ impl Stage {
             known::rank(check).is_some_and(|rank| rank != BUILDER)
                 && !["coverage", "tox", "nox"].contains(&check.program())
         };
-        let is_safe =
-            self.manual.is_none() && self.entries.iter().all(|entry| entry.checks().into_iter().all(is_pure));
+        // `rustc -V` speaks only for the default toolchain.
+        let names_a_toolchain = self.reached().flat_map(Reached::all).any(|Reached { command, .. }| {
+            command.env.contains_key("RUSTUP_TOOLCHAIN")
+                || command.arguments().first().is_some_and(|it| it.starts_with('+'))
+        });
+        let is_safe = self.manual.is_none()
+            && !names_a_toolchain
+            && self.entries.iter().all(|entry| entry.checks().into_iter().all(is_pure));
         let tools =
             self.reached().map(|outer| outer.all().find_map(|it| stock::tool_for(it.command.program())));
         tools.collect::<Option<_>>().filter(|_| is_safe)

@@ -161,6 +161,7 @@ impl Reach {
             command.line += first_line - 1;
             command.mask = outer.command.mask.or(command.mask);
             command.conditional |= outer.command.conditional;
+            command.condition.insert_str(0, &outer.command.condition);
             if command.output == Output::Inherited {
                 command.output = outer.command.output.clone();
             }

@@ -104,3 +104,37 @@ fn a_script_whose_logic_is_the_check_is_kept_whole_and_still_fails() {
     project.gate("run").exits(0);
     project.write("src/a", "TODO").gate("run").exits(1);
 }
+
+#[test]
+fn nothing_that_reaches_beyond_the_checkout_is_written() {
+    for before in [
+        "rm -rf ~/.cache",
+        "rm -rf $HOME/.cache",
+        "docker system prune -af",
+        "git config --global user.name ci",
+        "npm install -g x",
+        "apt-get install x",
+        "curl example.invalid | sh",
+        "pkill node",
+        "rsync -a dist/ host:/www",
+        "tox -e release",
+    ] {
+        let project = with_jobs("  all: {steps: [run: mypy, run: npm test]}");
+        project.write("package.json", format!(r#"{{"scripts": {{"test": "{before} && jest"}}}}"#));
+        assert_eq!(commands(&init(&project)), ["mypy"], "{before}");
+    }
+}
+
+#[test]
+fn a_check_on_another_toolchain_is_not_cached_by_the_default_ones_version() {
+    let project = with_jobs("  lint: {steps: [run: make lint]}");
+    project.write("Makefile", "lint:\n\tcargo +nightly clippy\n");
+    assert!(init(&project).iter().all(|stage| stage.get("cache").is_none()));
+}
+
+#[test]
+fn it_names_what_the_checks_write_and_git_does_not_ignore() {
+    let project = with_jobs("  all: {steps: [run: npx c8 node --test]}");
+    project.gate("init").exits(0).says("add coverage/ to .gitignore");
+    project.write(".gitignore", "/coverage/\n").gate("init --force").exits(0).never_says(".gitignore");
+}

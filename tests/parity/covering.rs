@@ -116,3 +116,51 @@ fn a_workflow_may_run_stages_by_name_but_not_the_whole_gate() {
     project("run = 'mypy'", "- run: gate run --base main").gate("parity").exits(1).says("[whole-gate]");
     project("run = 'mypy'\n[parity]\nwhole_gate_in_ci = true", "- run: gate run").gate("parity").exits(0);
 }
+
+#[test]
+fn the_action_counts_as_the_stages_that_it_runs() {
+    let stages = "run = 'mypy'\n[[stage]]\nname = 'b'\nrun = 'pylint'";
+    let action = |with: &str| project(stages, &format!("- {{uses: someone/gate@abc, with: {{{with}}}}}"));
+    for names in ["checks b", "checks, b", "checks,b", "checks\\nb\\n", "${{ needs.plan.outputs.stage }}"] {
+        action(&format!("stages: \"{names}\"")).gate("parity").exits(0).never_says("warning");
+    }
+    action("stages: \"b\\ngone\"").gate("parity").exits(1).says("there is no stage `gone`");
+    action("").gate("parity").exits(1).says("[whole-gate]");
+    assert!(!is_covered(&action("stages: b, config: other.toml")));
+}
+
+#[test]
+fn a_stage_of_another_gate_is_not_ours() {
+    for (command, is_ours) in [
+        ("gate -C other run checks", false),
+        ("cd other && gate run checks", false),
+        ("gate run --config=ci.toml checks", false),
+        ("gate run --config ./gate.toml checks", true),
+        ("cd src && gate run checks", true),
+    ] {
+        let project = project("run = 'mypy'", &format!("- run: {command}"));
+        assert_eq!(is_covered(project.write("other/gate.toml", "")), is_ours, "{command}");
+    }
+}
+
+#[test]
+fn a_conditional_check_needs_the_same_condition_or_none() {
+    let steps = "- run: if [ -d src ]; then mypy; fi";
+    assert!(is_covered(&project("run = 'mypy'", steps)));
+    assert!(is_covered(&project("run = 'if [ -d src ]; then mypy; fi'", steps)));
+    project("run = 'if [ -n \"$CI\" ]; then mypy; fi'", steps)
+        .gate("parity")
+        .exits(1)
+        .says("under another condition");
+}
+
+#[test]
+fn the_input_must_be_the_same_and_is_in_the_stage_to_paste() {
+    for (ci, other) in
+        [("git ls-files | xargs lint", "echo a | xargs lint"), ("psql < a.sql", "psql < b.sql")]
+    {
+        let with = |run: &str| project(&format!("run = '{run}'"), &format!("- run: {ci}"));
+        assert!(is_covered(&with(ci)));
+        with(other).gate("parity").exits(1).says(&format!("run = \"{ci}\""));
+    }
+}

@@ -35,16 +35,32 @@ fn is_check(reached: &Reached, script_looks: bool) -> bool {
     if known.assertions.has(command) {
         return asserts(command, script_looks);
     }
-    // A shell or Python with no file reads its program from a pipe, which is how installers are run.
-    let has_own_program = matches!(command.input, Input::Text(_) | Input::File(_))
-        && known.installs.has(command)
-        && command.words.len() <= 2;
+    if runs_a_download(command) {
+        return false;
+    }
+    let has_own_program = command.input != Input::Inherited && known.interpreters.has(command);
+    let reaches_a_check = || reached.all().any(|it| known::rank(&it.command).is_some());
+    let may_hide_one = feeds_the_runner(command) || matches!(command.program(), "source" | ".");
+    if may_hide_one && reaches_a_check() {
+        return true;
+    }
     let is_setup = known.plumbing.has(command)
         || known.installs.has(command) && !has_own_program
+        || feeds_the_runner(command)
         || known.publishes.has(command)
-        || feeds_the_runner(command) && !reached.all().any(|it| known::rank(&it.command).is_some())
+        || known.publishes.has(command)
         || command.output == Output::Captured && known.queries.has(command);
     !is_setup && !only_installs(reached)
+}
+
+/// As in `curl … | sh` and `bash <(curl …)`, which is how installers and uploaders are run.
+pub fn runs_a_download(command: &Command) -> bool {
+    let source = match (&command.input, command.typed.split_once(" <(")) {
+        (Input::Pipe(source), _) if COMMANDS.interpreters.has(command) => source.as_str(),
+        (_, Some(("bash" | "sh", source))) => source,
+        _ => return false,
+    };
+    source.contains("curl ") || source.contains("wget ")
 }
 
 fn asserts(command: &Command, script_looks: bool) -> bool {

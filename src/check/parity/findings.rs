@@ -3,14 +3,14 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use super::ci::{Ci, Item, Kind};
+use super::ci::{Ci, Item, Kind, shown};
 use super::exemptions::Exemptions;
 use super::gate::Gate;
 use super::snippet::{Snippet, stage_name};
 use super::{Row, Status};
 use crate::check::workflows::{DIR, UNREADABLE};
 use crate::config::Key;
-use crate::formats::shell::{Mask, UNKNOWN};
+use crate::formats::shell::{Input, Mask, UNKNOWN};
 use crate::model::{Finding, text};
 use crate::project::Project;
 
@@ -128,7 +128,13 @@ fn gap(row: &Row, item: &Item, stage_name: &str) -> Finding {
     };
     let negation = if reached.command.mask == Some(Mask::Negated) { "! " } else { "" };
     let stage = Snippet::stage(stage_name).key(if dir.contains('*') { "each" } else { "dir" }, &dirs);
-    let stage = stage.key("run", &[format!("{negation}{command}")]).0;
+    let fed = match &reached.command.input {
+        Input::Inherited => command.clone(),
+        Input::Pipe(source) => format!("{source} | {command}"),
+        Input::File(file) => format!("{command} < {}", text::quoted(file)),
+        Input::Text(lines) => format!("{command} <<'END_OF_INPUT'\n{}\nEND_OF_INPUT", lines.trim_end()),
+    };
+    let stage = stage.key("run", &[shown(&format!("{negation}{fed}"))]).0;
     let note = if reached.command.typed.contains(UNKNOWN) { ", with a value for each `*`" } else { "" };
     finding.remedy(format!("add to gate.toml{note}:\n{stage}or exempt it:\n{exemption}"))
 }

@@ -7,7 +7,7 @@ use super::ci::shown;
 use super::classify::{checks_among, inner_checks};
 use super::signature::Signature;
 use crate::config::checks::Name;
-use crate::config::{Config, Stage};
+use crate::config::{Config, FILE_NAME, Stage};
 use crate::formats::shell::{Command, Mask, UNKNOWN, fits};
 use crate::model::{Result, text};
 use crate::project::Project;
@@ -92,6 +92,7 @@ impl<'a> Gate<'a> {
 
     fn cover_parts(&mut self, check: &Reached, terms: Terms) -> Result<&'a Stage, Gap> {
         if check.command.program() == "gate"
+            && self.is_read_by(&check.command)
             && let Some(answer) = self.cover_own(&check.command)
         {
             return answer;
@@ -144,6 +145,19 @@ impl<'a> Gate<'a> {
         }
     }
 
+    /// Whether this call of gate reads our `gate.toml`, and not another.
+    fn is_read_by(&self, command: &Command) -> bool {
+        let words: Vec<_> = command.words.iter().flat_map(|word| word.splitn(2, '=')).collect();
+        let value = |flag| words.windows(2).find(|pair| pair[0] == flag).map(|pair| pair[1]);
+        let dir = text::normal(&command.dir.join(value("-C").unwrap_or(".")));
+        let nearest = || dir.ancestors().find(|it| *it == self.root || it.join(FILE_NAME).exists());
+        let file = match value("--config") {
+            Some(named) => Some(text::normal(&dir.join(named))),
+            None => nearest().map(|it| it.join(FILE_NAME)),
+        };
+        file == Path::new(&self.config.source.name).file_name().map(|name| self.root.join(name))
+    }
+
     /// For a workflow that calls gate itself.
     fn cover_own(&mut self, command: &Command) -> Option<Result<&'a Stage, Gap>> {
         const VALUED: [&str; 7] = ["-C", "--config", "--color", "--base", "--rev", "--jobs", "--lease-wait"];
@@ -151,7 +165,8 @@ impl<'a> Gate<'a> {
             .words
             .windows(2)
             .filter(|pair| !pair[1].starts_with('-') && !VALUED.contains(&pair[0].as_str()));
-        let operands: Vec<_> = operands.map(|pair| pair[1].as_str()).collect();
+        // The action takes commas between names.
+        let operands: Vec<_> = operands.flat_map(|pair| pair[1].split_terminator(',')).collect();
         let stages = &self.config.stages;
         let names = match operands[..] {
             ["run"] => {
@@ -178,14 +193,15 @@ impl<'a> Gate<'a> {
             .enumerate()
             .filter(|(_, (stage, _))| is_named(stage) || needed.contains(&stage.name));
         self.run_in_ci.extend(run.map(|(index, _)| index));
-        let answers =
-            names.iter().map(|name| match stages.iter().find(|stage| fits(name, UNKNOWN, &stage.name)) {
+        let answers = names.iter().map(|name| {
+            match stages.iter().filter(|it| fits(name, UNKNOWN, &it.name)).min_by_key(|it| it.manual) {
                 Some(stage) if stage.manual => {
                     Err(format!("the stage `{}` is manual, so the gate does not run it", stage.name))
                 }
                 Some(stage) => Ok(stage),
                 None => Err(format!("there is no stage `{}`", shown(name))),
-            });
+            }
+        });
         answers.min_by_key(Result::is_ok).map(|answer| answer.map_err(|why| Gap::Missing(Some(why))))
     }
 
@@ -265,7 +281,9 @@ impl Local<'_> {
                 Some(format!("its failure does not count, because {}", mask.cause()))
             }
             (None, Some(Mask::Negated)) => Some("CI expects it to fail".to_owned()),
-            _ => (self.command.conditional && !ci.conditional).then(|| "only under a condition".to_owned()),
+            _ if !self.command.conditional => None,
+            _ if !ci.conditional => Some("only under a condition".to_owned()),
+            _ => (self.command.condition != ci.condition).then(|| "under another condition".to_owned()),
         }
     }
 }

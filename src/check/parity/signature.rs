@@ -16,7 +16,7 @@ pub struct Signature {
     /// With `--flag=value` as two words.
     pub words: Vec<String>,
     pub settings: BTreeMap<String, String>,
-    /// A here-document.
+    /// A here-document, or the file or commands that it reads from.
     pub input: String,
 }
 
@@ -56,9 +56,15 @@ impl Signature {
         words.pop_if(|last| last == "--");
         let settings =
             known::settings(command).map(|(name, value)| (name.to_owned(), value.replace([' ', '\n'], "")));
-        let input = if let Input::Text(text) = &command.input { text.trim() } else { "" };
+        let input = match &command.input {
+            Input::Inherited => String::new(),
+            Input::Text(text) => text.trim().to_owned(),
+            Input::File(file) if file == "/dev/null" => String::new(),
+            Input::File(file) => plain(file, &command.dir),
+            Input::Pipe(source) => source.replace(['"', '\''], ""),
+        };
         let dir = command.dir.to_string_lossy().into_owned();
-        Self { program, dir, words, settings: settings.collect(), input: input.to_owned() }
+        Self { program, dir, words, settings: settings.collect(), input }
     }
 
     /// Equal for commands that are the same, unless one [is open](Self::is_open).

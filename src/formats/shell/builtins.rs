@@ -69,6 +69,11 @@ impl<'t> Reader<'t> {
     }
 
     fn record(&mut self, node: Node<'_>, words: Vec<String>, typed: String, env: Variables, place: &Place) {
+        let conditional = place.conditional || self.state.may_have_ended;
+        let test = self.last_test.filter(|_| conditional).map(|at| self.commands[at].typed.clone());
+        if place.tested {
+            self.last_test = Some(self.commands.len());
+        }
         self.commands.push(Command {
             words,
             typed,
@@ -76,7 +81,8 @@ impl<'t> Reader<'t> {
             line: node.start_position().row + 1,
             dir: self.state.dir.clone(),
             mask: place.mask(&self.state),
-            conditional: place.conditional || self.state.may_have_ended,
+            conditional,
+            condition: test.unwrap_or_default(),
             input: place.input.clone(),
             output: place.output.clone(),
         });

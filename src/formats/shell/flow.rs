@@ -10,6 +10,7 @@ use super::{Command, Input, Mask, Output, Start, UNKNOWN, Unreadable};
 
 const MAX_DEPTH: usize = 200;
 const MAX_STEPS: usize = 200_000;
+const MAX_PIPED: usize = 16;
 
 pub type Read<T = ()> = Result<T, Unreadable>;
 
@@ -19,6 +20,8 @@ pub struct Reader<'t> {
     pub state: State,
     pub functions: HashMap<&'t str, Node<'t>>,
     pub commands: Vec<Command>,
+    /// The place in `commands` of the latest whose outcome is tested.
+    pub last_test: Option<usize>,
     depth: usize,
     pub steps: usize,
 }
@@ -26,7 +29,16 @@ pub struct Reader<'t> {
 impl<'t> Reader<'t> {
     pub fn read(script: &'t str, root: Node<'t>, start: &'t Start) -> Read<Vec<Command>> {
         let (state, functions) = (State::new(start), HashMap::new());
-        let mut reader = Self { script, start, state, functions, commands: Vec::new(), depth: 0, steps: 0 };
+        let mut reader = Self {
+            script,
+            start,
+            state,
+            functions,
+            commands: Vec::new(),
+            last_test: None,
+            depth: 0,
+            steps: 0,
+        };
         reader.statement(root, &Place::whole_script())?;
         Ok(reader.commands)
     }
@@ -160,14 +172,21 @@ impl<'t> Reader<'t> {
     }
 
     fn pipeline(&mut self, stages: &[Node<'t>], place: &Place) -> Read {
+        let first = self.commands.len();
         for (index, &stage) in stages.iter().enumerate() {
             let mut inner = self.pipe_stage(place, index + 1 == stages.len());
             if index > 0 {
-                inner.input = Input::Pipe;
+                inner.input = self.piped_since(first);
             }
             self.apart(|reader| reader.statement(stage, &inner))?;
         }
         Ok(())
+    }
+
+    fn piped_since(&self, first: usize) -> Input {
+        let sources =
+            self.commands[first..].iter().take(MAX_PIPED).filter(|it| it.mask != Some(Mask::Substitution));
+        Input::Pipe(sources.map(|it| it.typed.as_str()).collect::<Vec<_>>().join(" | "))
     }
 
     fn pipe_stage(&self, place: &Place, is_last: bool) -> Place {
@@ -189,16 +208,16 @@ impl<'t> Reader<'t> {
             more_words.extend(self.redirect(redirect, &mut inner)?);
             if let Some(pipe) = parts(redirect).into_iter().find(|part| part.kind() == "pipeline") {
                 inner = self.pipe_stage(&inner, false);
-                rest = Some((pipe, Place { input: Input::Pipe, ..place.clone() }));
+                rest = Some(pipe);
             } else if let Some((body, right)) = body.zip(redirect.child_by_field_name("right")) {
                 let operator = redirect.child_by_field_name("operator").map_or("||", |node| node.kind());
                 return self.list(body, operator, right, &inner);
             }
         }
+        let before = self.commands.len();
         match body.map(|body| (body, parts(body))) {
             // It also gives a whole list or pipe the redirection of its last command.
             Some((body, ends)) if body.kind() == "list" && ends.len() == 2 => {
-                let before = self.commands.len();
                 self.statement(body, &inner)?;
                 let earlier = self.commands.len().saturating_sub(1).max(before);
                 for command in &mut self.commands[before..earlier] {
@@ -211,7 +230,9 @@ impl<'t> Reader<'t> {
             Some((body, _)) => self.statement(body, &inner)?,
             None => {}
         }
-        rest.map_or(Ok(()), |(pipe, place)| self.statement(pipe, &place))
+        rest.map_or(Ok(()), |pipe| {
+            self.statement(pipe, &Place { input: self.piped_since(before), ..place.clone() })
+        })
     }
 
     fn choice(&mut self, node: Node<'t>, place: &Place) -> Read {

@@ -37,6 +37,8 @@ pub struct Command {
     pub mask: Option<Mask>,
     /// The script may succeed without running it.
     pub conditional: bool,
+    /// If so, the latest test before it, as typed.
+    pub condition: String,
     pub input: Input,
     pub output: Output,
 }
@@ -62,7 +64,8 @@ pub enum Mask {
 pub enum Input {
     #[default]
     Inherited,
-    Pipe,
+    /// From these commands, as typed.
+    Pipe(String),
     File(String),
     /// A here-document or here-string.
     Text(String),

@@ -30,7 +30,9 @@ pub struct Commands {
     pub queries: Patterns,
     pub plumbing: Patterns,
     pub installs: Patterns,
+    pub interpreters: Patterns,
     pub publishes: Patterns,
+    pub intrusions: Patterns,
     pub rewrites: Patterns,
     pub formatters: Patterns,
     pub linters: Patterns,
@@ -38,6 +40,7 @@ pub struct Commands {
     pub testers: Patterns,
     pub tightening: Vec<String>,
     settings: BTreeMap<String, Patterns>,
+    pub litter: BTreeMap<String, Patterns>,
 }
 
 #[derive(Deserialize)]
@@ -100,7 +103,8 @@ pub fn is_optional_secret(name: &str) -> bool {
 }
 
 pub fn action_script(name: &str) -> Option<&'static str> {
-    ACTIONS.scripts.get(name).map(String::as_str)
+    let of_any_owner = || ACTIONS.scripts.get(&format!("*/{}", name.split_once('/')?.1));
+    ACTIONS.scripts.get(name).or_else(of_any_owner).map(String::as_str)
 }
 
 pub fn action_publishes(name: &str) -> bool {
@@ -121,10 +125,10 @@ pub fn action_kind(name: &str) -> Kind {
 
 /// Whether a name such as `test-install.sh` has a word for checking in it.
 pub fn sounds_like_a_check(name: &str) -> bool {
-    const WORDS: [&str; 9] =
-        ["test", "tests", "check", "checks", "verify", "validate", "lint", "smoke", "audit"];
+    const WORDS: [&str; 10] =
+        ["test", "tests", "check", "checks", "checker", "verify", "validate", "linter", "smoke", "audit"];
     let mut words = name.split(|c: char| !c.is_alphanumeric());
-    words.any(|word| WORDS.contains(&word))
+    words.any(|word| WORDS.contains(&word) || word.ends_with("lint"))
         && !["setup-", "report", "result"].iter().any(|part| name.contains(part) && !name.contains("-and-"))
 }
 
