@@ -8,6 +8,7 @@ use crate::check::parity::classify::checks_among;
 use crate::check::parity::known::COMMANDS;
 use crate::project::Project;
 use crate::reach::{Reached, Via};
+use crate::sys::fs::read_text;
 
 const CARGOS_OWN: [&str; 14] = [
     "build", "check", "test", "doc", "run", "bench", "package", "publish", "update", "tree", "rustc",
@@ -59,8 +60,16 @@ pub fn needs(place: &Place, command: &str) -> bool {
 
 /// Whether a matrix value such as `python = "3.12"` or `rust = "stable"` is what this machine has.
 pub fn has_version(place: &Place, axis: &str, version: &str) -> bool {
-    version == "stable"
-        || axis.starts_with("py") && place.env.which(format!("python{version}"), &place.root).is_some()
+    version == "stable" || axis.starts_with("py") && has_python(place, version)
+}
+
+/// pyenv puts a shim on the PATH for every version that it has, but only those of the selected ones work.
+fn has_python(place: &Place, version: &str) -> bool {
+    let Some(program) = place.env.which(format!("python{version}"), &place.root) else { return false };
+    let Some(shims) = program.parent().filter(|dir| dir.ends_with("shims")) else { return true };
+    let files = [place.root.join(".python-version"), shims.with_file_name("version")];
+    let selected = files.iter().find_map(|file| read_text(file, 4096).ok()).unwrap_or_default();
+    selected.split_whitespace().any(|it| format!("{it}.").starts_with(&format!("{version}.")))
 }
 
 pub fn has_toolchain(place: &Place, name: &str) -> bool {

@@ -138,3 +138,16 @@ fn it_names_what_the_checks_write_and_git_does_not_ignore() {
     project.gate("init").exits(0).says("add coverage/ to .gitignore");
     project.write(".gitignore", "/coverage/\n").gate("init --force").exits(0).never_says(".gitignore");
 }
+
+#[test]
+fn of_pyenvs_shims_only_the_selected_version_counts() {
+    let project = with_jobs(
+        "  py: {strategy: {matrix: {python: ['2.6', '2.7']}}, steps: [run: 'tox -e py${{ matrix.python }}']}",
+    );
+    for version in ["2.6", "2.7"] {
+        project.script(&format!("pyenv/shims/python{version}"), "");
+    }
+    project.write("pyenv/version", "2.7.18\n");
+    let path = format!("{}/pyenv/shims:{}", project.dir.display(), std::env::var("PATH").unwrap());
+    assert_eq!(commands(&init(&project.env("PATH", path))), ["tox -e py2.7"]);
+}
