@@ -23,6 +23,9 @@ use crate::sys::fs::read_text;
 
 const MAX_DEPTH: usize = 40;
 const MAX_COMMANDS: usize = 200_000;
+/// From one command of a script. It leaves room for a workspace of a thousand packages.
+const MAX_FROM_ONE: usize = 10_000;
+const TOO_MANY: &str = "it reaches too many commands to follow";
 const MAX_BYTES: u64 = 1 << 20;
 
 /// A command, and the commands that it runs in turn.
@@ -62,13 +65,15 @@ pub struct Reach {
     /// The commands on the way to the present one.
     way: Vec<(PathBuf, Vec<String>)>,
     followed: usize,
+    /// The value of `followed` past which the present command is given up.
+    limit: usize,
 }
 
 impl Reach {
     /// `top` is the absolute top of the worktree.
     pub fn new(top: &Path) -> Self {
         let (scripts, packages, texts) = Default::default();
-        Self { top: top.to_owned(), scripts, packages, texts, way: Vec::new(), followed: 0 }
+        Self { top: top.to_owned(), scripts, packages, texts, way: Vec::new(), followed: 0, limit: 0 }
     }
 
     /// The commands of a script. `start.dir` is absolute.
@@ -78,7 +83,7 @@ impl Reach {
             .scripts
             .commands(script, &start)?
             .into_iter()
-            .map(|command| self.follow(command, None))
+            .map(|command| self.follow_within_limits(command))
             .collect())
     }
 
@@ -98,6 +103,15 @@ impl Reach {
         Ok(reached)
     }
 
+    fn follow_within_limits(&mut self, command: Command) -> Reached {
+        self.limit = MAX_COMMANDS.min(self.followed + MAX_FROM_ONE);
+        let reached = self.follow(command, None);
+        match self.followed > self.limit {
+            true => Reached { via: Via::Unreadable(TOO_MANY.to_owned()), inner: Vec::new(), ..reached },
+            false => reached,
+        }
+    }
+
     fn follow(&mut self, command: Command, written_in: Option<&Path>) -> Reached {
         let here = (command.dir.clone(), command.words.clone());
         let written_in = written_in.map(Path::to_path_buf);
@@ -105,8 +119,8 @@ impl Reach {
         self.followed += 1;
         if self.way.contains(&here) {
             reached.via = Via::Unreadable(format!("`{}` runs itself", reached.command.typed));
-        } else if self.way.len() > MAX_DEPTH || self.followed > MAX_COMMANDS {
-            reached.via = Via::Unreadable("it reaches too many commands to follow".to_owned());
+        } else if self.way.len() > MAX_DEPTH || self.followed > self.limit {
+            reached.via = Via::Unreadable(TOO_MANY.to_owned());
         } else {
             self.way.push(here);
             if let Err(cause) = self.open(&mut reached) {

@@ -125,3 +125,12 @@ fn a_gate_below_the_top_of_the_worktree_sees_its_workflows() {
     project.write("app/gate.toml", "[[stage]]\nname = 'types'\nrun = 'mypy'");
     project.at("app").gate("parity").exits(0);
 }
+
+#[test]
+fn scripts_that_multiply_are_refused() {
+    let project = project("run = 'true'", "- run: npm run s0");
+    let scripts: Vec<_> =
+        (0..30).map(|n| format!(r#""s{n}": "npm run s{0} && npm run s{0}""#, n + 1)).collect();
+    project.write("package.json", format!(r#"{{"scripts": {{{}, "s30": "jest"}}}}"#, scripts.join(",")));
+    project.gate("parity").exits(1).says("cannot read `npm run s0`").says("too many commands");
+}

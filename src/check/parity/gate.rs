@@ -70,9 +70,20 @@ impl<'a> Gate<'a> {
             for (outer, is_check) in script.iter().zip(checks_among(&script)) {
                 let origin = is_check.then_some(gate.written.len());
                 gate.written.extend(is_check.then(|| (stage, shown(&outer.command.typed))));
+                let first = gate.locals.len();
                 for command in outer.all().map(|reached| reached.command.clone()) {
                     let signature = Signature::of(&command);
-                    gate.by_key.entry(signature.key()).or_default().push(gate.locals.len());
+                    let alike = gate.by_key.entry(signature.key()).or_default();
+                    // Scripts may reach one command by many ways, and each copy would be compared with each of CI's.
+                    if alike
+                        .iter()
+                        .rev()
+                        .take_while(|at| **at >= first)
+                        .any(|at| gate.locals[*at].command == command)
+                    {
+                        continue;
+                    }
+                    alike.push(gate.locals.len());
                     gate.by_program.entry(signature.program.clone()).or_default().push(gate.locals.len());
                     gate.locals.push(Local { stage, command, signature, origin });
                 }
