@@ -145,7 +145,7 @@ fn of_pyenvs_shims_only_the_selected_version_counts() {
         "  py: {strategy: {matrix: {python: ['2.6', '2.7']}}, steps: [run: 'tox -e py${{ matrix.python }}']}",
     );
     for version in ["2.6", "2.7"] {
-        project.script(&format!("pyenv/shims/python{version}"), "");
+        project.script(format!("pyenv/shims/python{version}"), "");
     }
     project.write("pyenv/version", "2.7.18\n");
     let path = format!("{}/pyenv/shims:{}", project.dir.display(), std::env::var("PATH").unwrap());
