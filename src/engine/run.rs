@@ -1,10 +1,11 @@
 //! The loop that handles every event of a run in order.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use super::Options;
 use super::cache::Cache;
@@ -42,7 +43,8 @@ pub struct Run<'a, 'o> {
     pub running: BTreeMap<usize, Running>,
     /// Tasks that are ready but for the lease.
     pub parked: Vec<usize>,
-    pub secrets: Secrets,
+    /// A wholly cached run has nothing to mask.
+    pub secrets: LazyCell<Secrets, Box<dyn FnOnce() -> Secrets + 'a>>,
     pub logs: PathBuf,
     pub first_command: Option<SystemTime>,
     /// Holds a unit for each piece of output on its way here, so that a slow reader slows the task.
@@ -50,6 +52,8 @@ pub struct Run<'a, 'o> {
     /// This and `hint_at` are on the run's own clock.
     tick_at: Duration,
     hint_at: Option<Duration>,
+    /// What the run's clock last said, and when.
+    last_look: (Duration, Instant),
 }
 
 pub enum Stop {
@@ -67,7 +71,8 @@ impl<'a, 'o> Run<'a, 'o> {
             baseline: cache.as_ref().map(|cache| Rc::clone(&cache.keyer.content.snapshot)),
             reports: work.tasks.iter().map(super::tasks::Task::report).collect(),
             scheduler: Scheduler::new(work.plan.clone().into(), options.keep_going),
-            secrets: project.secrets(),
+            secrets: LazyCell::new(Box::new(|| project.secrets())),
+            last_look: (session.supervisor.now(), Instant::now()),
             logs: project.store.logs().join(&crate::sys::token()[..8]),
             work,
             session,
@@ -180,7 +185,8 @@ impl<'a, 'o> Run<'a, 'o> {
     fn nap(&self) -> Duration {
         /// During a pause the clock stands, so what is nearly due stays so.
         const SHORTEST: Duration = Duration::from_millis(20);
-        let now = self.session.supervisor.now();
+        // Reading the clock would wait for the task that is just being started.
+        let now = self.last_look.0 + self.last_look.1.elapsed();
         let alarms = self.running.values().filter_map(|running| running.alarm).chain(self.hint_at);
         let soonest = alarms.chain((!self.running.is_empty()).then_some(self.tick_at)).min();
         soonest.map_or(Duration::MAX, |soonest| soonest.saturating_sub(now).max(SHORTEST))
@@ -188,6 +194,7 @@ impl<'a, 'o> Run<'a, 'o> {
 
     fn ring_alarms(&mut self) {
         let now = self.session.supervisor.now();
+        self.last_look = (now, Instant::now());
         self.running.values_mut().for_each(|running| running.ring_if_due(now));
         if self.hint_at.take_if(|at| *at <= now).is_some() && !self.running.is_empty() {
             self.session.notice("stopping; press Ctrl-C again to kill the stages at once");

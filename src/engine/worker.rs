@@ -1,9 +1,10 @@
 //! What happens on a task's own thread: its commands, and then its built-in check.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::mpsc::{Receiver, Sender, channel};
+use std::sync::mpsc::{Receiver, Sender, TryRecvError, channel};
 use std::sync::{Arc, Mutex};
 use std::thread::Scope;
+use std::time::{Duration, Instant};
 
 use crate::check::{self, Task};
 use crate::model::text::title;
@@ -103,8 +104,21 @@ impl<'scope, 'env> Pool<'scope, 'env> {
         if self.threads < busy {
             self.threads += 1;
             let queue = Arc::clone(&self.queue);
-            self.scope.spawn(move || std::iter::from_fn(|| lock(&queue).recv().ok()).for_each(|job| job()));
+            self.scope.spawn(move || std::iter::from_fn(|| next(&lock(&queue))).for_each(|job| job()));
         }
         _ = self.jobs.send(Box::new(job));
+    }
+}
+
+/// The next stage usually follows within moments, and waking a core that has gone idle takes longer.
+fn next<'a>(queue: &Receiver<Job<'a>>) -> Option<Job<'a>> {
+    const ALERT: Duration = Duration::from_micros(200);
+    let began = Instant::now();
+    loop {
+        match queue.try_recv() {
+            Err(TryRecvError::Empty) if began.elapsed() < ALERT => std::thread::yield_now(),
+            Err(_) => return queue.recv().ok(),
+            Ok(job) => return Some(job),
+        }
     }
 }

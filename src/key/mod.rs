@@ -122,7 +122,9 @@ impl<'a> Keyer<'a> {
     fn add_needs(&mut self, stage: &Stage, dir: &Path, scope: &Scope<'_>, parts: &mut Parts) -> Result<bool> {
         let config = &self.layout.project.config;
         let mut has_drifted = false;
-        for needed in config.needed_by(stage).filter(|needed| needed.skip.is_none()) {
+        // A built-in check alone makes nothing, and its key would tie each package to all the others.
+        for needed in config.needed_by(stage).filter(|needed| needed.skip.is_none() && needed.has_commands())
+        {
             let packages = self.layout.of(needed)?;
             let keys: Vec<_> = relevant(stage, dir, scope, &packages)
                 .into_iter()

@@ -249,3 +249,11 @@ fn install_fresh_is_never_cached() {
     project.sh("npm install --silent --offline --no-audit ./lib; gate run; rm -r node_modules");
     project.gate("run").exits(1);
 }
+
+#[test]
+fn needing_a_built_in_check_does_not_tie_the_packages_together() {
+    let test = stage("s", "true", &format!("each = 'p/*'\nneeds = 'dco'\n{SHARED}"));
+    let project = Project::new(&["[[stage]]\nname = 'dco'\nuses = 'dco'\n", &test].concat());
+    project.write("p/a/file", "").write("p/b/file", "").what_runs();
+    assert_eq!(project.write("p/a/file", "edited").what_runs(), "dco, s p/a");
+}

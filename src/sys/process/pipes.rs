@@ -79,7 +79,16 @@ impl Pipe<'_> {
 
 /// Which of `files` can be read, after waiting up to `timeout` for the first.
 pub(super) fn wait_readable(files: &[BorrowedFd<'_>], timeout: Option<Duration>) -> Vec<bool> {
-    let mut polled: Vec<_> = files.iter().map(|file| PollFd::new(file, PollFlags::IN)).collect();
+    wait(files, PollFlags::IN, timeout)
+}
+
+/// Sleeps for `time`, or until the pipe has no writer.
+pub(super) fn wait_closed(pipe: BorrowedFd<'_>, time: Duration) {
+    wait(&[pipe], PollFlags::empty(), Some(time));
+}
+
+fn wait(files: &[BorrowedFd<'_>], events: PollFlags, timeout: Option<Duration>) -> Vec<bool> {
+    let mut polled: Vec<_> = files.iter().map(|file| PollFd::new(file, events)).collect();
     let timeout = timeout.and_then(|timeout| Timespec::try_from(timeout).ok());
     _ = rustix::io::retry_on_intr(|| poll(&mut polled, timeout.as_ref()));
     polled.iter().map(|file| !file.revents().is_empty()).collect()

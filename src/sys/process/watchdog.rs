@@ -14,7 +14,7 @@ use std::time::Duration;
 use rustix::process::Signal;
 
 use super::family::{Family, Target};
-use super::pipes::wait_readable;
+use super::pipes::{wait_closed, wait_readable};
 use crate::sys::claim::Claim;
 
 /// The first argument that makes the `gate` binary a watchdog.
@@ -99,6 +99,10 @@ pub fn serve(mut arguments: impl Iterator<Item = String>) -> Option<()> {
             Some(("+", target)) => targets.extend(target.parse::<Target>()),
             Some((_, target)) => targets.retain(|known| Ok(*known) != target.parse()),
             None => claim.beat(),
+        }
+        // Quick tasks would otherwise wake this process twice each, at the runner's expense.
+        if runner.buffer().is_empty() {
+            wait_closed(runner.get_ref().as_fd(), Duration::from_millis(10));
         }
     }
 }
