@@ -22,6 +22,8 @@ pub struct Cache<'a> {
     project: &'a Project,
     pub keyer: Keyer<'a>,
     reuses: bool,
+    /// Some stage must know whether a cached task wrote its report here.
+    reads_reports: bool,
     pub reused: Reused,
     /// Ignored inputs that changed under a running task.
     pub disturbed: BTreeSet<PathBuf>,
@@ -58,8 +60,20 @@ impl<'a> Cache<'a> {
             Result::<_>::Ok(work)
         });
         let (work, keyer) = (work?, Keyer::new(layout, content?, conditions));
+        let reads_reports = work.tasks.iter().any(|task| task.stage.uses == Some(Name::Coverage));
         let (reused, disturbed, oldest_ms) = Default::default();
-        Ok((work, Some(Self { project, keyer, reuses: !options.no_cache, reused, disturbed, oldest_ms })))
+        Ok((
+            work,
+            Some(Self {
+                project,
+                keyer,
+                reuses: !options.no_cache,
+                reads_reports,
+                reused,
+                disturbed,
+                oldest_ms,
+            }),
+        ))
     }
 
     pub fn look_up(&mut self, task: &Task<'_>, key: &Key) -> Result<Pass, Miss> {
@@ -82,8 +96,10 @@ impl<'a> Cache<'a> {
                 text::time(config.max_age.0)
             )));
         }
-        let latest = Latest::read(&store.latest_file(&task.name))
-            .filter(|latest| latest.key == key.id && latest.worktree == self.worktree());
+        let shares_freely =
+            task.stage.outputs.as_ref().is_some_and(|globs| globs.is_empty()) && !self.reads_reports;
+        let latest = (!shares_freely).then(|| Latest::read(&store.latest_file(&task.name))).flatten();
+        let latest = latest.filter(|latest| latest.key == key.id && latest.worktree == self.worktree());
         if task.stage.outputs.is_none() && latest.is_none() {
             return Err(because(
                 "it passed on these inputs, but not as this worktree's latest run; `outputs = []` would let it use that pass",
@@ -146,6 +162,8 @@ impl<'a> Cache<'a> {
         all.retain(|other| other.outputs != pass.outputs);
         all.insert(0, pass);
         all.truncate(MOST_PER_KEY);
+        let environment = self.keyer.conditions.environment(task.stage);
+        _ = environment.overwrite(&store.passes_file(&environment.digest));
         let content = snapshot.tree.to_string();
         if !store.listing_file(&content).exists() {
             _ = snapshot.write(&store.listing_file(&content));

@@ -4,8 +4,9 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use super::digests::Digests;
+use super::environment::{self, Environment};
 use super::programs::{self, Programs};
-use super::{Parts, digest, environment, launchers};
+use super::{Parts, digest, launchers};
 use crate::config::Stage;
 use crate::config::checks::Builtin;
 use crate::model::{Result, text};
@@ -19,7 +20,7 @@ pub struct Conditions<'a> {
     crew: Crew,
     pub(super) digests: Digests,
     /// By stage.
-    environments: HashMap<usize, Parts>,
+    environments: HashMap<usize, Environment>,
     memo: Memo,
 }
 
@@ -27,6 +28,8 @@ pub struct Conditions<'a> {
 #[derive(Default)]
 struct Memo {
     prepared: HashMap<(usize, PathBuf), Result<Parts>>,
+    /// By directory.
+    dotenv_files: HashMap<PathBuf, Vec<PathBuf>>,
     programs: programs::Memo,
     reach: Option<Reach>,
 }
@@ -40,6 +43,7 @@ impl<'a> Conditions<'a> {
     /// Does a task's work ahead of time, which can be while the worktree is being read.
     pub fn prepare(&mut self, stage: &Stage, dir: &Path) {
         let parts = self.of(stage, dir);
+        self.dotenv_files(dir);
         self.memo.prepared.insert((stage.index, dir.to_owned()), parts);
     }
 
@@ -53,11 +57,7 @@ impl<'a> Conditions<'a> {
             return parts;
         }
         let project = self.project;
-        let mut parts = self
-            .environments
-            .entry(stage.index)
-            .or_insert_with(|| environment::parts(project, stage))
-            .clone();
+        let mut parts = Parts::from([(environment::PART.to_owned(), self.environment(stage).digest.clone())]);
         let setting = format!(
             "{:?}",
             (&project.config.shell, project.root_in_worktree(), text::relative(project.top(), dir))
@@ -75,6 +75,21 @@ impl<'a> Conditions<'a> {
         }
         self.add_programs(stage, dir, &mut parts)?;
         Ok(parts)
+    }
+
+    pub fn environment(&mut self, stage: &Stage) -> &Environment {
+        self.environments.entry(stage.index).or_insert_with(|| Environment::of(self.project, stage))
+    }
+
+    /// The `.env*` entries of the absolute `dir`.
+    pub(super) fn dotenv_files(&mut self, dir: &Path) -> &[PathBuf] {
+        self.memo.dotenv_files.entry(dir.to_owned()).or_insert_with(|| {
+            let entries = std::fs::read_dir(dir).into_iter().flatten().flatten();
+            entries
+                .filter(|entry| entry.file_name().as_encoded_bytes().starts_with(b".env"))
+                .map(|entry| entry.path())
+                .collect()
+        })
     }
 
     fn add_programs(&mut self, stage: &Stage, dir: &Path, parts: &mut Parts) -> Result<()> {

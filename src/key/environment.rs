@@ -5,13 +5,34 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Parts, digest};
 use crate::config::Stage;
 use crate::project::Project;
+use crate::store::Record;
 use crate::sys::env::Env;
 
+pub const PART: &str = "the environment";
+
+/// Most tasks share one, so it is stored apart from their passes, under its digest.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Environment {
+    pub digest: String,
+    pub variables: Parts,
+}
+
+impl Record for Environment {}
+
+impl Environment {
+    pub fn of(project: &Project, stage: &Stage) -> Self {
+        let variables = parts(project, stage);
+        Self { digest: digest(variables.values().map(String::as_bytes)), variables }
+    }
+}
+
 /// One part for each variable that counts. Only digests of the values leave this function.
-pub fn parts(project: &Project, stage: &Stage) -> Parts {
+fn parts(project: &Project, stage: &Stage) -> Parts {
     let lines = include_str!("ignored-variables.txt").lines().filter(|line| !line.starts_with('#'));
     let ignored: Vec<_> = lines.flat_map(str::split_ascii_whitespace).collect();
     let counts = |name: &str| {

@@ -3,20 +3,30 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use super::environment::{self, Environment};
 use super::files::CONTENT;
 use super::inputs::Scope;
 use super::{Key, Keyer, Parts};
 use crate::config::Stage;
 use crate::content::{Change, Snapshot, as_path};
 use crate::model::text;
-use crate::store::{Packed, Passes};
+use crate::store::{Packed, Passes, Record};
 
 impl Keyer<'_> {
     /// What has changed between `earlier` and `key`, which is that of the task of `stage` in `dir`.
-    pub fn explain(&self, stage: &Stage, dir: &Path, key: &Key, earlier: &Passes) -> String {
-        let parts: Parts = serde_json::from_str(earlier.parts.get()).unwrap_or_default();
-        let names: BTreeSet<_> = key.parts.keys().chain(parts.keys()).collect();
-        let describe = |name: &String| match (parts.get(name), key.parts.get(name)) {
+    pub fn explain(&mut self, stage: &Stage, dir: &Path, key: &Key, earlier: &Passes) -> String {
+        let mut parts: Parts = serde_json::from_str(earlier.parts.get()).unwrap_or_default();
+        let mut current = key.parts.clone();
+        let store = &self.layout.project.store;
+        if let Some(before) =
+            parts.get(environment::PART).and_then(|digest| Environment::read(&store.passes_file(digest)))
+        {
+            current.extend(self.conditions.environment(stage).variables.clone());
+            parts.extend(before.variables);
+            [&mut parts, &mut current].into_iter().for_each(|parts| _ = parts.remove(environment::PART));
+        }
+        let names: BTreeSet<_> = current.keys().chain(parts.keys()).collect();
+        let describe = |name: &String| match (parts.get(name), current.get(name)) {
             (before, now) if before == now => None,
             _ if name == CONTENT => Some(format!(
                 "{} changed",

@@ -48,14 +48,10 @@ impl Keyer<'_> {
         let project = self.layout.project;
         let mut paths = match &stage.inputs {
             Some(inputs) => walk::matching(inputs, &project.root, dir, Want::Inputs)?,
-            None => {
-                let entries =
-                    [&project.root, dir].into_iter().flat_map(std::fs::read_dir).flatten().flatten();
-                entries
-                    .filter(|entry| entry.file_name().as_bytes().starts_with(b".env"))
-                    .map(|entry| entry.path())
-                    .collect()
-            }
+            None => [&project.root, dir]
+                .into_iter()
+                .flat_map(|dir| self.conditions.dotenv_files(dir).to_vec())
+                .collect(),
         };
         let is_content = |path: &Path| {
             self.content

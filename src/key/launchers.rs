@@ -57,8 +57,24 @@ pub fn runs_scripts(word: &str) -> bool {
         || word.ends_with(".sh")
 }
 
+/// The launcher of which the program at `path` is only another name.
+pub fn proxy(path: &Path) -> Option<&'static str> {
+    let inode = |path: &Path| path.metadata().map(|file| file.ino()).ok();
+    let mut launchers = ["rustup", "volta-shim"].into_iter().filter(|launcher| !path.ends_with(launcher));
+    launchers.find(|launcher| {
+        inode(&path.with_file_name(launcher)).is_some_and(|other| Some(other) == inode(path))
+    })
+}
+
 /// What lies behind the program that was typed as `typed` and found at `path`, among `words`.
-pub fn behind(typed: &str, path: &Path, words: &BTreeSet<String>, shell: &Shell, top: &Path) -> Behind {
+pub fn behind(
+    typed: &str,
+    path: &Path,
+    proxy: Option<&str>,
+    words: &BTreeSet<String>,
+    shell: &Shell,
+    top: &Path,
+) -> Behind {
     let name = typed.rsplit('/').next().unwrap_or(typed);
     let within = || shell.dir.ancestors().take_while(|dir| dir.starts_with(top));
     let mut behind = Behind::default();
@@ -75,17 +91,13 @@ pub fn behind(typed: &str, path: &Path, words: &BTreeSet<String>, shell: &Shell,
         }
     };
     let bin = path.parent().unwrap_or(path);
-    let is_same_file_as = |other: &str| {
-        let inode = |path: &Path| path.metadata().map(|file| file.ino()).ok();
-        name != other && inode(&bin.join(other)).is_some_and(|other| Some(other) == inode(path))
-    };
-    if is_same_file_as("rustup") {
+    if proxy == Some("rustup") {
         let rustup = bin.join("rustup").to_string_lossy().into_owned();
         ask(&[&rustup, "which", name], &[]);
         for toolchain in words.iter().filter_map(|word| word.strip_prefix('+')) {
             ask(&[&rustup, "which", "--toolchain", toolchain, name], &[]);
         }
-    } else if is_same_file_as("volta-shim") {
+    } else if proxy == Some("volta-shim") {
         ask(&["volta", "which", name], &["package.json"]);
     } else if bin.ends_with("shims") {
         let home = bin.parent().unwrap_or(bin);

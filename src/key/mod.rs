@@ -44,7 +44,7 @@ pub struct Key {
 pub struct Keyer<'a> {
     layout: &'a Layout<'a>,
     pub content: Content<'a>,
-    conditions: Conditions<'a>,
+    pub conditions: Conditions<'a>,
     now: Summarizer<'a>,
     at_start: Summarizer<'a>,
     /// The optional stages that have failed, by index.

@@ -25,6 +25,7 @@ pub struct Memo {
     paths: HashMap<(OsString, String), Option<PathBuf>>,
     /// By path: its identity, and the words of its `#!` line.
     files: HashMap<PathBuf, (String, Vec<String>)>,
+    proxies: HashMap<PathBuf, Option<&'static str>>,
     /// By the path of an interpreter.
     installed: HashMap<PathBuf, String>,
     /// By stage, directory and arguments.
@@ -63,7 +64,8 @@ impl Programs<'_> {
                 continue;
             }
             let (mut identity, interpreter) = self.file(&path)?;
-            let behind = launchers::behind(&name, &path, &words, self.shell, self.top);
+            let proxy = *self.memo.proxies.entry(path.clone()).or_insert_with(|| launchers::proxy(&path));
+            let behind = launchers::behind(&name, &path, proxy, &words, self.shell, self.top);
             for question in &behind.questions {
                 identity += &self.ask(question)?;
             }
@@ -104,7 +106,12 @@ impl Programs<'_> {
     fn find(&mut self, name: &str) -> Option<PathBuf> {
         let Shell { env, dir, .. } = self.shell;
         let search = env.get("PATH").unwrap_or_default();
-        if name.contains('/') || std::env::split_paths(search).any(|entry| entry.is_relative()) {
+        let is_relative = if name.contains('/') {
+            !name.starts_with('/')
+        } else {
+            search.as_bytes().split(|&byte| byte == b':').any(|entry| !entry.starts_with(b"/"))
+        };
+        if is_relative {
             return env.which(name, dir);
         }
         self.memo

@@ -2,6 +2,7 @@
 
 use std::fmt::{Display, Write as _};
 use std::io::Write;
+use std::sync::OnceLock;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use anstyle::{AnsiColor, Style};
@@ -55,11 +56,12 @@ impl Stream {
     }
 
     pub fn has_color(self) -> bool {
-        let choice = match self {
+        static ANSWERS: [OnceLock<anstream::ColorChoice>; 2] = [const { OnceLock::new() }; 2];
+        let choice = ANSWERS[self as usize].get_or_init(|| match self {
             Self::Out => anstream::AutoStream::choice(&std::io::stdout()),
             Self::Err => anstream::AutoStream::choice(&std::io::stderr()),
-        };
-        choice != anstream::ColorChoice::Never
+        });
+        *choice != anstream::ColorChoice::Never
     }
 }
 
