@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import json
+import os
 import random
 import shutil
 import signal
@@ -74,7 +75,8 @@ class Abuse:
     def send(self, victim: tuple[Run, Process] | None, number: signal.Signals) -> None:
         if victim and victim[1].returncode is None:
             with contextlib.suppress(ProcessLookupError):
-                victim[1].send_signal(number)
+                # `send_signal` may reap the process behind asyncio's back, which loses its exit code.
+                os.kill(victim[1].pid, number)
 
     async def kill(self, dice: random.Random) -> None:
         self.send(self.victim(dice), signal.SIGKILL)
