@@ -61,7 +61,9 @@ impl<'a> Run<'a, '_> {
         }
         let cache = self.cache.as_mut().filter(|_| task.stage.is_cached()).ok_or(None)?;
         let key = cache.keyer.key(task.stage, &task.dir).map_err(|error| {
-            self.session.notice(&format!("{} cannot be cached: {error}", task.label));
+            if !self.session.probes.is_cancelled() {
+                self.session.notice(&format!("{} cannot be cached: {error}", task.label));
+            }
             None
         })?;
         let pass = cache.look_up(task, &key).map_err(|_| Rc::clone(&key))?;

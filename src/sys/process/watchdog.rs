@@ -33,7 +33,8 @@ impl Watchdog {
             if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
         let mut command = Command::new(program);
         command.arg0("watchdog").args([ARGUMENT, &family.token, &family.session.to_string()]);
-        command.env_clear().current_dir("/").process_group(0);
+        // It must outlast an outer run's sweep of everything that has that run's token.
+        command.env_remove(super::RUNS_VARIABLE).current_dir("/").process_group(0);
         command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
         if let Some((claim, stale)) = claim {
             command.arg(stale.as_millis().to_string()).stdout(claim.0.try_clone()?);
