@@ -108,7 +108,7 @@ fn oxfmt_and_deno_follow_their_configuration() {
     let sources = "a.ts b.js old/c.ts";
     let oxfmt = [(".oxfmtrc.json", r#"{ "ignorePatterns": ["old"] }"#), (".prettierignore", "b.js")];
     assert_eq!(missed("oxfmt --check", sources, &oxfmt), "b.js old/c.ts");
-    assert_eq!(missed("oxfmt", sources, &[]), sources);
+    assert_eq!(missed("oxfmt", sources, &oxfmt), sources);
     let deno = [("deno.json", r#"{ "fmt": { "include": ["*.ts", "old"], "exclude": ["old"] } }"#)];
     assert_eq!(missed("deno fmt --check", sources, &deno), "b.js old/c.ts");
     assert_eq!(missed("deno fmt --check --ignore=a.ts", sources, &[]), "a.ts");
