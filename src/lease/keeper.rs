@@ -74,6 +74,7 @@ impl Keeper {
         loop {
             let nap = lock(keeper).patience_left().map_or(beat, |left| left.min(beat));
             let slept = if wakes.recv_timeout(nap).is_ok() { Duration::ZERO } else { nap };
+            wait_for_readers();
             let mut keeper = lock(keeper);
             if keeper.standing == Standing::Gone {
                 return;
@@ -197,4 +198,11 @@ fn enter(queue: &Queue, note: &mut Note, supervisor: &Supervisor) -> io::Result<
     let ticket = queue.join(note)?;
     supervisor.guard(&ticket.claim, note.stale).inspect_err(|_| ticket.tear_up())?;
     Ok(ticket)
+}
+
+/// A run that is stuck on its output, as behind a pager or after Ctrl-S, can neither finish nor time out.
+/// Waiting with it stops the heartbeats, so that it is passed over like a frozen one.
+fn wait_for_readers() {
+    drop(io::stdout().lock());
+    drop(io::stderr().lock());
 }

@@ -1,13 +1,13 @@
 use rustix::process::Signal;
 
 use super::{await_waiters, contested, holder, waiter};
-use crate::support::{Project, Running, is_alive, is_stopped, stage, until};
+use crate::support::{Project, Running, is_alive, is_stopped, pause, stage, until};
 
 /// Queues a command that notes the state of the process `pid` at the moment that it gets the lease.
 fn witness(project: &Project, pid: &str) -> Running {
     let gate = project.start(&format!(
         "lease -- sh -c 'echo state $(ps -o state= -p {pid}) > $OUT/seen; {}'",
-        crate::support::pause("witness.go")
+        pause("witness.go")
     ));
     gate.await_text("for the lease");
     gate
@@ -49,6 +49,18 @@ fn a_silent_holder_is_paused_and_passed_over_and_queues_again_when_it_wakes() {
         project.sh("echo > $OUT/fifo");
         first.finish().exits(0);
     }
+}
+
+#[test]
+fn a_holder_whose_output_nobody_reads_is_passed_over_and_goes_on_when_it_is_read() {
+    let project = Project::new(&stage("flood", "echo > $OUT/started; seq 300000", ""));
+    let paged = format!("gate run -v | {{ {}; tail -1; }}", pause("read"));
+    let mut command = project.env("GATE_LEASE_STALE", "1s").command("bash");
+    let first = Running::start(command.args(["-o", "pipefail", "-c", &paged]), &project.sandbox);
+    project.await_out("started");
+    project.start("lease -- true").finish().exits(0);
+    project.release("read");
+    first.finish().exits(0).says("PASS");
 }
 
 #[test]
