@@ -90,6 +90,7 @@ pub struct Project {
     /// Set by the pre-push hook, where the commits to judge are not those of the base to HEAD.
     pub pushed: Option<Pushed>,
     base: OnceLock<Result<Option<Base>>>,
+    fork: OnceLock<Result<Option<String>>>,
     files: OnceLock<Result<Vec<PathBuf>>>,
 }
 
@@ -115,6 +116,7 @@ impl Project {
             named_base,
             pushed: None,
             base: OnceLock::new(),
+            fork: OnceLock::new(),
             files: OnceLock::new(),
         }
     }
@@ -133,9 +135,9 @@ impl Project {
         self.root.strip_prefix(self.top()).unwrap_or(Path::new(""))
     }
 
-    /// Stands for the gate's text and its place in the worktree.
+    /// See [`Config::id`].
     pub fn config_id(&self) -> String {
-        self.config.id(self.root_in_worktree())
+        self.config.id(self.root_in_worktree(), || self.fork())
     }
 
     /// The receipt of this gate for the content with that tree id, unless it is too old.
@@ -169,6 +171,13 @@ impl Project {
     pub fn base(&self) -> Result<Option<&Base>> {
         let base = self.base.get_or_init(|| self.repo()?.base(self.named_base.as_deref()));
         base.as_ref().map(Option::as_ref).map_err(Clone::clone)
+    }
+
+    /// The commit at which the branch left its base. It is asked once, so that a check, its key and the
+    /// receipt speak of the same one.
+    pub fn fork(&self) -> Result<Option<String>> {
+        let tip = self.pushed.as_ref().map(|pushed| pushed.tip.as_str());
+        self.fork.get_or_init(|| self.repo()?.fork(self.base()?, tip)).clone()
     }
 
     /// The files at or below the root that git does not ignore, relative to the root, in path order.

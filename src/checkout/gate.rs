@@ -6,6 +6,7 @@ use crate::config::{self, Config};
 use crate::git::{Base, CommitFile, Repo};
 use crate::model::{Error, ErrorContext, Result, text};
 use crate::project::{Project, Pushed, Site};
+use crate::store::{Receipt, Store};
 use crate::sys::env::Env;
 use crate::sys::fs::{decode, read_text};
 
@@ -81,8 +82,11 @@ impl Gate {
         Ok(self)
     }
 
-    pub fn id(&self) -> String {
-        self.config.id(&self.root)
+    /// This gate's receipt for `commit`, unless it is too old.
+    pub fn receipt(&self, repo: &Repo, commit: &CommitFile) -> Option<Receipt> {
+        let tip = Some(commit.commit.as_str());
+        let fork = || repo.fork(repo.base_of(tip, self.config.base.as_deref())?.as_ref(), tip);
+        Store::of(repo).receipt(&commit.tree, &self.config.id(&self.root, fork), self.config.max_age.0)
     }
 
     /// This gate in the worktree at `top`.

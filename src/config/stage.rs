@@ -82,6 +82,11 @@ impl Stage {
         !self.optional && !self.manual && self.skip.is_none()
     }
 
+    /// Whether its verdict on one content depends on where the branch left its base.
+    pub fn judges_changed_lines(&self) -> bool {
+        matches!(&self.check, Some(Builtin::Coverage(options)) if options.changed_lines.is_some())
+    }
+
     /// Its commands, and the text in which a built-in check may name others.
     pub fn commands(&self) -> Vec<&str> {
         let options = self.with.is_some() && matches!(self.uses, Some(Name::Smoke | Name::Boot));

@@ -34,18 +34,22 @@ impl Repo {
     /// What a branch has changed since it left `base`: up to the commit `tip`, or else up to the files on
     /// disk. With no base, everything.
     pub fn changes_on_branch(&self, base: Option<&Base>, tip: Option<&str>) -> Result<Changes> {
-        let fork =
-            |base: &Base| match self.plumbing(["merge-base", &base.commit, tip.unwrap_or("HEAD")]).answer() {
-                Ok(None) => Err(self.no_shared_history(&base.name)),
-                Err(_) if tip.is_none() && self.is_unborn()? => Ok(None),
-                fork => fork,
-            };
-        match (base.map_or(Ok(None), fork)?, tip) {
+        match (self.fork(base, tip)?, tip) {
             (fork, None) => self.changes_since(fork.as_deref()),
             (Some(fork), Some(tip)) => self.changes_between(&fork, tip),
             (None, Some(tip)) => {
                 self.changes_between(&self.git(["hash-object", "-t", "tree", "--stdin"]).text()?, tip)
             }
+        }
+    }
+
+    /// The commit at which `tip`, or else HEAD, left `base`. `None` if the whole history is the branch.
+    pub fn fork(&self, base: Option<&Base>, tip: Option<&str>) -> Result<Option<String>> {
+        let Some(base) = base else { return Ok(None) };
+        match self.plumbing(["merge-base", &base.commit, tip.unwrap_or("HEAD")]).answer() {
+            Ok(None) => Err(self.no_shared_history(&base.name)),
+            Err(_) if tip.is_none() && self.is_unborn()? => Ok(None),
+            fork => fork,
         }
     }
 

@@ -8,7 +8,6 @@ use super::environment::{self, Environment};
 use super::programs::{self, Programs};
 use super::{Parts, digest, launchers};
 use crate::config::Stage;
-use crate::config::checks::Builtin;
 use crate::model::{Result, text};
 use crate::project::Project;
 use crate::reach::{Reach, Reached, stage_start};
@@ -68,10 +67,8 @@ impl<'a> Conditions<'a> {
         );
         parts.insert("the platform".into(), digest([crate::sys::platform().as_bytes()]));
         parts.insert("gate's version".into(), env!("CARGO_PKG_VERSION").into());
-        if matches!(&stage.check, Some(Builtin::Coverage(options)) if options.changed_lines.is_some()) {
-            let fork =
-                project.base()?.map(|base| project.repo()?.merge_base(&base.commit, "HEAD")).transpose()?;
-            parts.insert("the merge base".into(), format!("{fork:?}"));
+        if stage.judges_changed_lines() {
+            parts.insert("the merge base".into(), project.fork()?.unwrap_or_default());
         }
         self.add_programs(stage, dir, &mut parts)?;
         Ok(parts)

@@ -54,3 +54,17 @@ fn a_new_file_that_no_test_loads_is_no_plain_pass() {
     let ran = judge(&project, &lcov("src/b.js", "+")).exits(0).says("REVIEW_REQUIRED");
     assert_eq!(ran.findings(), ["coverage-changed-lines src/new/c.js"]);
 }
+
+#[test]
+fn a_receipt_counts_only_for_the_merge_base_that_the_lines_were_counted_from() {
+    let project = branch(100);
+    project.sh("echo 11 >>a.js; git commit -qam Edit");
+    judge(&project, &lcov("a.js", "----------+")).exits(0);
+    project.sh("git commit -q --amend -m Reworded; gate status; gate status HEAD");
+
+    project.sh("git branch -f main main~");
+    project.gate("status").exits(1);
+    project.gate("status HEAD").exits(1);
+    project.gate("hook install").exits(0);
+    project.try_sh("git init -q --bare ../remote; git push ../remote work").exits(1).says("1-10");
+}

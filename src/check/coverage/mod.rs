@@ -35,7 +35,7 @@ impl Check for Options {
         let project = task.project;
         // git compares the files while the reports are read.
         let (files, changes) = std::thread::scope(|scope| {
-            let compare = || project.repo()?.changes_on_branch(project.base()?, None);
+            let compare = || project.repo()?.changes_since(project.fork()?.as_deref());
             let comparing = self.changed_lines.map(|_| scope.spawn(compare));
             let files = reports::read(&self.report, task);
             (files, comparing.map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic))))
