@@ -36,13 +36,9 @@ struct Recipe {
 impl Reach {
     pub(super) fn open_just(&mut self, outer: &mut Reached) -> Opened {
         let command = outer.command.clone();
-        let mut files =
-            self.ancestors(&command.dir).into_iter().flat_map(|dir| NAMES.map(|name| dir.join(name)));
-        let Some((file, source)) = files.find_map(|file| self.text(&file).map(|source| (file, source)))
-        else {
-            return Ok(());
-        };
-        let justfile = Justfile::parse(&source);
+        let in_dir = |dir| NAMES.iter().find_map(|name| self.file_named(dir, name));
+        let Some(file) = self.ancestors(&command.dir).into_iter().find_map(in_dir) else { return Ok(()) };
+        let justfile = Justfile::parse(&self.text(&file)?);
         outer.file = Some(file.clone());
         let default = Vec::from_iter(justfile.recipes.first().map(|recipe| recipe.name.clone()));
         let words = if command.arguments().is_empty() { &default } else { command.arguments() };

@@ -67,11 +67,11 @@ impl Reach {
                 .for_each(|inner| self.launch(outer, inner));
             return Ok(());
         }
-        let Some(file) = named.iter().chain(&NAMES).find_map(|name| self.file_named(&here, name)) else {
+        let Some(file) = named.iter().chain(&NAMES).find_map(|name| self.file_named(&dir, name)) else {
             return Ok(());
         };
         let mut makefile = Makefile::new(&here, &settings);
-        self.read_makefile(&mut makefile, &file, &dir);
+        self.read_makefile(&mut makefile, &file, &dir)?;
         outer.file = Some(file);
         let goal = goals.first().map(|goal| (*goal).to_owned()).or_else(|| makefile.default_goal());
         let Some(goal) = goal.filter(|goal| !makefile.rules_for(goal).is_empty()) else { return Ok(()) };
@@ -132,10 +132,11 @@ impl Reach {
         Ok(())
     }
 
-    fn read_makefile(&mut self, makefile: &mut Makefile, file: &Path, dir: &Path) {
-        let Some(source) = self.text(file).filter(|_| !makefile.files.iter().any(|read| read == file)) else {
-            return;
-        };
+    fn read_makefile(&mut self, makefile: &mut Makefile, file: &Path, dir: &Path) -> Opened {
+        if makefile.files.iter().any(|read| read == file) {
+            return Ok(());
+        }
+        let source = self.text(file)?;
         makefile.files.push(file.to_owned());
         let (mut conditionals, mut in_define) = (0_usize, false);
         for (number, line) in super::logical_lines(&source) {
@@ -156,12 +157,15 @@ impl Reach {
                 ("else", _) => {}
                 ("include" | "-include" | "sinclude", _) => {
                     for name in makefile.words(rest) {
-                        self.read_makefile(makefile, &text::normal(&dir.join(name)), dir);
+                        if let Some(included) = self.file_named(dir, &name) {
+                            self.read_makefile(makefile, &included, dir)?;
+                        }
                     }
                 }
                 _ => makefile.statement(code, file, number, conditionals > 0),
             }
         }
+        Ok(())
     }
 }
 

@@ -3,23 +3,26 @@
 mod just;
 mod launchers;
 mod make;
+mod obstacle;
 mod packages;
 mod scripts;
 #[cfg(test)]
 mod tests;
 
 use std::collections::HashMap;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
 pub use launchers::is_python;
+pub use obstacle::Obstacle;
 
 use crate::config::Stage;
 use crate::formats::shell::{self, Command, Output, Start, UNKNOWN, Unreadable};
 use crate::model::{Error, Result, text};
 use crate::project::Project;
-use crate::sys::fs::read_text;
+use crate::sys::fs::open;
 
 const MAX_DEPTH: usize = 40;
 const MAX_COMMANDS: usize = 200_000;
@@ -52,8 +55,8 @@ pub enum Via {
     Recipe,
     /// They are only part of what it does, as with a shell script in a file.
     Partly,
-    /// It has commands that cannot be read, for this reason.
-    Unreadable(String),
+    /// It has commands that cannot be read.
+    Unreadable(Obstacle),
 }
 
 /// Follows commands. It reads each file once, and none outside the worktree.
@@ -61,7 +64,7 @@ pub struct Reach {
     top: PathBuf,
     scripts: shell::Scripts,
     packages: packages::Cache,
-    texts: HashMap<PathBuf, Option<Rc<str>>>,
+    texts: HashMap<PathBuf, Rc<str>>,
     /// The commands on the way to the present one.
     way: Vec<(PathBuf, Vec<String>)>,
     followed: usize,
@@ -107,7 +110,11 @@ impl Reach {
         self.limit = MAX_COMMANDS.min(self.followed + MAX_FROM_ONE);
         let reached = self.follow(command, None);
         match self.followed > self.limit {
-            true => Reached { via: Via::Unreadable(TOO_MANY.to_owned()), inner: Vec::new(), ..reached },
+            true => Reached {
+                via: Via::Unreadable(Obstacle::Command(TOO_MANY.to_owned())),
+                inner: Vec::new(),
+                ..reached
+            },
             false => reached,
         }
     }
@@ -118,9 +125,9 @@ impl Reach {
         let mut reached = Reached { command, written_in, via: Via::Nothing, file: None, inner: Vec::new() };
         self.followed += 1;
         if self.way.contains(&here) {
-            reached.via = Via::Unreadable(format!("`{}` runs itself", reached.command.typed));
+            reached.via = Via::Unreadable(Obstacle::Cycle(reached.command.typed.clone()));
         } else if self.way.len() > MAX_DEPTH || self.followed > self.limit {
-            reached.via = Via::Unreadable(TOO_MANY.to_owned());
+            reached.via = Via::Unreadable(Obstacle::Command(TOO_MANY.to_owned()));
         } else {
             self.way.push(here);
             if let Err(cause) = self.open(&mut reached) {
@@ -166,10 +173,8 @@ impl Reach {
         let file = place.map(|(file, _)| file.to_owned()).or_else(|| outer.written_in.clone());
         let first_line = place.map_or(outer.command.line, |(_, line)| line);
         let commands = self.scripts.commands(script, &start).map_err(|fault| match place {
-            Some((file, _)) => {
-                format!("{}:{}: {}", self.name(file), first_line + fault.line - 1, fault.message)
-            }
-            None => fault.message,
+            Some((file, _)) => self.obstacle(file, Some(first_line + fault.line - 1), fault.message),
+            None => Obstacle::Command(fault.message),
         })?;
         for mut command in commands {
             command.line += first_line - 1;
@@ -184,19 +189,27 @@ impl Reach {
         Ok(())
     }
 
-    fn text(&mut self, file: &Path) -> Option<Rc<str>> {
-        let read =
-            || file.starts_with(&self.top).then(|| read_text(file, MAX_BYTES).ok()).flatten().map(Rc::from);
-        self.texts.entry(file.to_owned()).or_insert_with(read).clone()
+    fn text(&mut self, file: &Path) -> Result<Rc<str>, Obstacle> {
+        if let Some(text) = self.texts.get(file) {
+            return Ok(text.clone());
+        }
+        let text = open(file, MAX_BYTES).and_then(lenient_text);
+        let text = Rc::<str>::from(text.map_err(|error| self.obstacle(file, None, error.to_string()))?);
+        self.texts.insert(file.to_owned(), text.clone());
+        Ok(text)
     }
 
-    fn name(&self, file: &Path) -> String {
-        text::dir_name(&text::relative(&self.top, file))
+    /// The file that `word` names from `dir`, if the worktree has it.
+    fn file_named(&self, dir: &Path, word: &str) -> Option<PathBuf> {
+        Some(text::normal(&dir.join(word))).filter(|file| file.starts_with(&self.top) && file.is_file())
+    }
+
+    fn obstacle(&self, file: &Path, line: Option<usize>, cause: String) -> Obstacle {
+        Obstacle::File { file: text::relative(&self.top, file), line, cause }
     }
 }
 
-/// The error is why a command's own commands cannot be read.
-type Opened = Result<(), String>;
+type Opened = Result<(), Obstacle>;
 
 impl Reached {
     /// This command and all below it, in the order in which they start.
@@ -224,6 +237,13 @@ pub fn stage_start(project: &Project, stage: &Stage, dir: &Path) -> Start {
         Some(shell) => start.with_options(shell),
         None => Start { errexit: true, pipefail: true, ..start },
     }
+}
+
+/// Shells and make take any bytes, so a comment in Latin-1 does not make a script unreadable.
+fn lenient_text(mut reader: impl Read) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    reader.read_to_end(&mut bytes)?;
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n"))
 }
 
 /// How a shell that `command` starts begins.

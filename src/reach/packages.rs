@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use super::{Opened, Reach, Reached, Via, derived, start_from, typed};
+use super::{Obstacle, Opened, Reach, Reached, Via, derived, start_from, typed};
 use crate::formats::shell::{Command, UNKNOWN, fits};
-use crate::model::{Error, text};
+use crate::model::text;
 use crate::workspace::Manifest;
 use crate::workspace::npm::{self, PackageJson};
 
@@ -246,7 +246,7 @@ impl Reach {
     }
 
     /// The directories that a request means, unless a filter cannot be worked out.
-    fn selected(&mut self, request: &Request<'_>, from: &Path) -> Result<Option<Vec<PathBuf>>, String> {
+    fn selected(&mut self, request: &Request<'_>, from: &Path) -> Result<Option<Vec<PathBuf>>, Obstacle> {
         if !request.selects() {
             return Ok(Some(vec![from.to_owned()]));
         }
@@ -279,10 +279,10 @@ impl Reach {
         Ok(Some(dirs))
     }
 
-    fn workspace_above(&mut self, from: &Path) -> Result<Option<(PathBuf, Vec<PathBuf>)>, String> {
+    fn workspace_above(&mut self, from: &Path) -> Result<Option<(PathBuf, Vec<PathBuf>)>, Obstacle> {
         for dir in self.ancestors(from) {
             if !self.packages.members.contains_key(dir) {
-                let members = npm::members(dir).map_err(|cause| Error::from(cause).message)?;
+                let members = npm::members(dir).map_err(|it| self.obstacle(&it.file, it.line, it.cause))?;
                 self.packages.members.insert(dir.to_owned(), members);
             }
             if let Some(members) = self.packages.members.get(dir).filter(|members| !members.is_empty()) {
@@ -292,7 +292,7 @@ impl Reach {
         Ok(None)
     }
 
-    fn package_above(&mut self, from: &Path) -> Result<Option<Package>, String> {
+    fn package_above(&mut self, from: &Path) -> Result<Option<Package>, Obstacle> {
         self.ancestors(from).into_iter().find_map(|dir| self.package(dir).transpose()).transpose()
     }
 
@@ -302,9 +302,9 @@ impl Reach {
         if from.is_dir() { inside.collect() } else { Vec::new() }
     }
 
-    fn package(&mut self, dir: &Path) -> Result<Option<Package>, String> {
+    fn package(&mut self, dir: &Path) -> Result<Option<Package>, Obstacle> {
         if !self.packages.manifests.contains_key(dir) {
-            let package = PackageJson::read(dir).map_err(|cause| Error::from(cause).message)?;
+            let package = PackageJson::read(dir).map_err(|it| self.obstacle(&it.file, it.line, it.cause))?;
             self.packages.manifests.insert(dir.to_owned(), package.map(Rc::new));
         }
         Ok(self.packages.manifests.get(dir).cloned().flatten())

@@ -1,13 +1,15 @@
 //! Shell scripts in files and in arguments, and the files that interpreters run.
 
-use std::path::PathBuf;
+use std::io::Read;
+use std::path::Path;
 
-use super::{Opened, Reach, Reached, Via, derived, is_python, start_from};
+use super::{Opened, Reach, Reached, Via, derived, is_python, lenient_text, start_from};
 use crate::formats::shell::{Command, Input, Mask, Start, UNKNOWN};
-use crate::model::text;
+use crate::sys::fs::open;
 
 const SHELLS: [&str; 4] = ["bash", "sh", "dash", "zsh"];
 const INTERPRETERS: [&str; 8] = ["node", "tsx", "ts-node", "deno", "bun", "ruby", "perl", "php"];
+const LONGEST_SHEBANG: u64 = 256;
 
 impl Reach {
     pub(super) fn open_script(&mut self, outer: &mut Reached) -> Opened {
@@ -24,7 +26,7 @@ impl Reach {
                 Ok(())
             }
             _ if is_python(program) || INTERPRETERS.contains(&program) => {
-                outer.file = arguments.iter().find_map(|word| self.file_named(&command, word));
+                outer.file = arguments.iter().find_map(|word| self.file_named(&command.dir, word));
                 Ok(())
             }
             _ if command.words[0].contains(['/', '.']) => self.open_file(outer, &command.words, None),
@@ -62,19 +64,12 @@ impl Reach {
 
     /// `words` are a file and its arguments. With no `start`, the file's first line says whether it is shell.
     fn open_file(&mut self, outer: &mut Reached, words: &[String], start: Option<Start>) -> Opened {
-        let Some(file) = words.first().and_then(|name| self.file_named(&outer.command, name)) else {
+        let Some(file) = words.first().and_then(|name| self.file_named(&outer.command.dir, name)) else {
             return Ok(());
         };
         outer.file = Some(file.clone());
-        let Some(script) = self.text(&file) else { return Ok(()) };
-        let start = start.or_else(|| {
-            let line = script.lines().next()?.strip_prefix("#!")?;
-            let line: Vec<_> = line.split([' ', '/']).map(str::to_owned).collect();
-            line.iter()
-                .any(|word| SHELLS.contains(&word.as_str()))
-                .then(|| start_from(&outer.command).with_options(&line))
-        });
-        let Some(start) = start else { return Ok(()) };
+        let Some(start) = start.or_else(|| start_of_program(&file, &outer.command)) else { return Ok(()) };
+        let script = self.text(&file)?;
         outer.via = Via::Partly;
         self.enter(outer, &script, Start { arguments: Some(words.to_vec()), ..start }, Some((&file, 1)))
     }
@@ -91,9 +86,14 @@ impl Reach {
             }
         }
     }
+}
 
-    pub(super) fn file_named(&self, command: &Command, word: &str) -> Option<PathBuf> {
-        Some(text::normal(&command.dir.join(word)))
-            .filter(|file| file.starts_with(&self.top) && file.is_file())
-    }
+/// How the shell starts that runs `file` as a program, if a shell does.
+fn start_of_program(file: &Path, command: &Command) -> Option<Start> {
+    let head = open(file, u64::MAX).and_then(|file| lenient_text(file.take(LONGEST_SHEBANG))).ok();
+    let Some(line) = head.as_deref().and_then(|head| head.lines().next()?.strip_prefix("#!")) else {
+        return (file.extension()? == "sh").then(|| start_from(command));
+    };
+    let words: Vec<_> = line.split([' ', '/']).collect();
+    words.iter().any(|word| SHELLS.contains(word)).then(|| start_from(command).with_options(&words))
 }

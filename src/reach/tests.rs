@@ -11,7 +11,7 @@ fn ends(files: &[(&str, &str)], script: &str) -> String {
     let reached = Reach::new(top.path()).script(script, &start).unwrap();
     let describe = |end: &Reached| {
         if let Via::Unreadable(cause) = &end.via {
-            return cause.clone();
+            return cause.to_string();
         }
         let dir = end.command.dir.strip_prefix(top.path()).unwrap().display();
         let doubt = if end.command.is_enforced() { "" } else { "?" };

@@ -1,4 +1,4 @@
-use super::{CI, finds_the_marked_lines, stage};
+use super::{CI, finds_the_marked_lines, guarded, places, stage};
 
 const RULE: &str = "local-only";
 
@@ -46,4 +46,12 @@ jobs:
       - { uses: some/gate@v1, with: { stages: 'unit, live' } } # BAD
 ";
     finds_the_marked_lines(RULE, &(stages + &stage("unit", "c")), &[(CI, workflow)]);
+}
+
+#[test]
+fn a_script_that_cannot_be_read_may_hide_a_local_stage() {
+    let files =
+        [(CI, "on: push\njobs:\n  a:\n    steps: [run: sh ci.sh]"), ("ci.sh", "gate run live\necho 'a\n")];
+    let project = guarded(RULE, &(stage("live", "a") + "local = true"), &files);
+    assert_eq!(places(&project, "unreadable"), ["ci.sh:2"]);
 }

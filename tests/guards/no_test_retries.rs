@@ -143,3 +143,36 @@ jobs:
 ";
     finds_the_marked_lines(RULE, "", &[(CI, workflow)]);
 }
+
+#[test]
+fn a_reached_script_that_cannot_be_read_is_reported_at_its_place() {
+    let workflow = r#"on: push
+jobs:
+  a:
+    steps:
+      - run: ./broken.sh
+      - run: make test
+      - run: sh -c "pytest 'a"
+      - run: bash huge.sh
+      - run: bash again.sh
+"#;
+    let files = [
+        (CI, workflow),
+        ("broken.sh", "#!/bin/sh\ntrue\npytest --reruns 2 'a\n"),
+        ("Makefile", "test:\n\tpytest 'a\n"),
+        ("huge.sh", &"#".repeat(2 << 20)),
+        ("again.sh", "test -f done || bash again.sh\n"),
+        ("local.sh", "pytest 'a\n"),
+        ("package.json", "{ \"scripts\": {\n\"a\": \"vitest --retry 2 'a\" } }"),
+    ];
+    let project = guarded(RULE, &stage("test", "sh local.sh"), &files);
+    let expected =
+        [&format!("{CI}:7"), "Makefile:2", "broken.sh:3", "huge.sh", "local.sh:1", "package.json:2"];
+    assert_eq!(places(&project, "unreadable"), expected);
+}
+
+#[test]
+fn a_script_needs_neither_utf_8_nor_a_shebang_to_be_read() {
+    let project = guarded(RULE, &stage("test", "./test.sh"), &[]);
+    assert_eq!(places(project.write("test.sh", b"# caf\xe9\npytest --reruns 2\n"), RULE), ["test.sh:2"]);
+}

@@ -134,3 +134,10 @@ fn scripts_that_multiply_are_refused() {
     project.write("package.json", format!(r#"{{"scripts": {{{}, "s30": "jest"}}}}"#, scripts.join(",")));
     project.gate("parity").exits(1).says("cannot read `npm run s0`").says("too many commands");
 }
+
+#[test]
+fn a_sourced_script_that_cannot_be_read_is_not_taken_for_set_up() {
+    let project = project("run = 'a'", "- run: a\n- run: source ci/env");
+    project.write("ci/env", "pytest 'a\n");
+    assert_eq!(checks(&project), ["covered: a", "unreadable: source ci/env"]);
+}

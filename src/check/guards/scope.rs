@@ -47,7 +47,7 @@ impl<'a> Scope<'a> {
 
     /// What the workflows' steps run.
     pub fn scripts(&self) -> &Scripts {
-        self.scripts.get_or_init(|| Scripts::of(self.ci(), self.task.project.top()))
+        self.scripts.get_or_init(|| Scripts::of(self.ci(), self.task.project))
     }
 
     /// Each stage with its commands. One that is no part of the gate has none if they cannot be read.

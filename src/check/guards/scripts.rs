@@ -4,13 +4,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::ci::Ci;
-use crate::check::workflows::unreadable;
+use crate::check::workflows::UNREADABLE;
 use crate::formats::shell::{self, Command, Start, UNKNOWN, Unreadable};
 use crate::formats::workflow::expression::embedded;
 use crate::formats::workflow::{Job, Leg, Lookup, RunSettings, Step, Uses, Variables, Workflow};
 use crate::formats::yaml::Node;
 use crate::model::{Finding, text};
-use crate::reach::{Reach, Reached};
+use crate::project::Project;
+use crate::reach::{Obstacle, Reach, Reached, Via};
 
 /// The inputs in which the actions that repeat a command take it.
 const COMMAND_INPUTS: [&str; 2] = ["command", "run"];
@@ -37,7 +38,8 @@ pub struct Script {
 }
 
 impl Scripts {
-    pub fn of(ci: &Ci, top: &Path) -> Self {
+    pub fn of(ci: &Ci, project: &Project) -> Self {
+        let top = project.top();
         let (mut scripts, mut reach) = (Self::default(), Reach::new(top));
         for file in &ci.workflows.files {
             let env = with(&shell::Variables::default(), &file.content.env, &Leg::default());
@@ -48,6 +50,9 @@ impl Scripts {
                     scripts.add(&context, &legs, written_in, &mut reach);
                 }
             }
+        }
+        for Script { file, line, reached, .. } in &scripts.all {
+            scripts.unreadable.extend(unseen(reached, project, |finding| finding.file(file).line(*line)));
         }
         scripts
     }
@@ -62,14 +67,33 @@ impl Scripts {
                     reached,
                     retried_by: retried_by.map(str::to_owned),
                 })),
-                Err(fault) => self.unreadable.push(unreadable(
-                    file,
-                    Some(script.line_of(fault.line - 1)),
-                    fault.message,
-                )),
+                Err(fault) => self
+                    .unreadable
+                    .push(unparsed(&fault.message).file(file).line(script.line_of(fault.line - 1))),
             }
         }
     }
+}
+
+/// A finding for each part of what `outer` runs that cannot be read. `here` places one at `outer` itself.
+pub fn unseen(outer: &Reached, project: &Project, here: impl Fn(Finding) -> Finding) -> Vec<Finding> {
+    let findings = outer.all().filter_map(|reached| match (&reached.via, &reached.written_in) {
+        (Via::Unreadable(Obstacle::File { file, line, cause }), _) => {
+            Some(unparsed(cause).file(project.relative(&project.top().join(file))).line(*line))
+        }
+        (Via::Unreadable(Obstacle::Command(cause)), Some(file)) => {
+            Some(unparsed(cause).file(project.relative(file)).line(reached.command.line))
+        }
+        (Via::Unreadable(Obstacle::Command(cause)), None) => Some(here(unparsed(cause))),
+        _ => None,
+    });
+    findings.collect()
+}
+
+/// The finding for a script whose commands are not known.
+pub fn unparsed(cause: &str) -> Finding {
+    Finding::error(UNREADABLE, format!("cannot tell what this runs: {cause}"))
+        .remedy("correct it, or write it more plainly")
 }
 
 fn script(step: &Step) -> Option<(&Node, Option<&str>)> {

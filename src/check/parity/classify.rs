@@ -39,15 +39,15 @@ fn is_check(reached: &Reached, script_looks: bool) -> bool {
         return false;
     }
     let has_own_program = command.input != Input::Inherited && known.interpreters.has(command);
-    let reaches_a_check = || reached.all().any(|it| known::rank(&it.command).is_some());
+    let may_be_a_check =
+        |it: &Reached| known::rank(&it.command).is_some() || matches!(it.via, Via::Unreadable(_));
     let may_hide_one = feeds_the_runner(command) || matches!(command.program(), "source" | ".");
-    if may_hide_one && reaches_a_check() {
+    if may_hide_one && reached.all().any(may_be_a_check) {
         return true;
     }
     let is_setup = known.plumbing.has(command)
         || known.installs.has(command) && !has_own_program
         || feeds_the_runner(command)
-        || known.publishes.has(command)
         || known.publishes.has(command)
         || command.output == Output::Captured && known.queries.has(command);
     !is_setup && !only_installs(reached)

@@ -151,7 +151,7 @@ impl<'a> Gate<'a> {
                 let weakness = local.weakness(command).unwrap_or_default();
                 Err(Gap::Missing(Some(format!("the stage `{}` runs it, but {weakness}", local.stage.name))))
             }
-            (.., Via::Unreadable(cause)) => Err(Gap::Unreadable(cause.clone())),
+            (.., Via::Unreadable(cause)) => Err(Gap::Unreadable(cause.to_string())),
             _ => Err(Gap::Missing(self.near_miss(&signature))),
         }
     }

@@ -12,6 +12,7 @@ use std::path::Path;
 use self::javascript::Settings;
 use self::settings::Found;
 use super::files::{self, extension, name};
+use super::scripts::{unparsed, unseen};
 use super::{Scope, Verdict};
 use crate::check::workflows::{UNREADABLE, unreadable};
 use crate::formats::shell::{self, Command, Start};
@@ -39,6 +40,7 @@ pub fn check(scope: &Scope<'_>) -> Result<Verdict> {
         return Ok(Verdict::Absent("there are no tests that could be retried"));
     }
     findings.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
+    findings.dedup();
     let subject =
         format!("{} and {}", text::count(files, "file"), text::count(test_commands.len(), "test command"));
     Verdict::checked(subject, findings).reading(scope.ci()).excusing(
@@ -98,10 +100,10 @@ impl Search<'_> {
                 ["--re", "--force-", "--flake", "_RETRIES"].iter().any(|start| script.contains(start))
             });
             for (key, script) in suspects {
-                for reached in reach.script(script, &start).unwrap_or_default() {
-                    self.commands(&reached, |finding| {
-                        finding.file(file).line(package.line(&["scripts", key]))
-                    });
+                let here = |finding: Finding| finding.file(file).line(package.line(&["scripts", key]));
+                match reach.script(script, &start) {
+                    Ok(all) => all.iter().for_each(|reached| self.commands(reached, here)),
+                    Err(fault) => self.findings.push(here(unparsed(&fault.message))),
                 }
             }
         }
@@ -161,6 +163,7 @@ impl Search<'_> {
 
     /// Looks at all that `outer` reaches. A flag is reported where it is written, and otherwise `here`.
     fn commands(&mut self, outer: &Reached, here: impl Fn(Finding) -> Finding) {
+        self.findings.extend(unseen(outer, self.scope.task.project, &here));
         for reached @ Reached { command, written_in, .. } in outer.all() {
             if commands::is_test(command) {
                 self.test_commands.insert(shell::shown(&command.typed));
