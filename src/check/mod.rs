@@ -6,6 +6,7 @@ pub mod coverage;
 pub mod dco;
 pub mod guards;
 pub mod install_fresh;
+mod own_call;
 pub mod parity;
 mod server;
 pub mod smoke;

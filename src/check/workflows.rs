@@ -24,6 +24,13 @@ pub struct File<T> {
     pub content: T,
 }
 
+impl<T> File<T> {
+    /// The absolute directory that holds it.
+    pub fn dir(&self, top: &Path) -> PathBuf {
+        text::normal(&top.join(self.path.with_file_name("")))
+    }
+}
+
 #[derive(Debug, Clone)]
 pub struct Workflows {
     /// In the order of their names.

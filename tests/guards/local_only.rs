@@ -35,6 +35,7 @@ jobs:
     steps:
       - run: gate run unit
       - run: gate run --dry-run
+      - run: gate run -n
       - run: gate run # BAD
       - run: gate --color never run live # BAD
       - run: gate run after # BAD

@@ -176,3 +176,33 @@ fn a_script_needs_neither_utf_8_nor_a_shebang_to_be_read() {
     let project = guarded(RULE, &stage("test", "./test.sh"), &[]);
     assert_eq!(places(project.write("test.sh", b"# caf\xe9\npytest --reruns 2\n"), RULE), ["test.sh:2"]);
 }
+
+#[test]
+fn a_local_action_is_read_with_its_inputs_and_without_the_jobs_defaults() {
+    let workflow = "on: push
+defaults: { run: { working-directory: web } }
+jobs:
+  a:
+    steps:
+      - { uses: ./action, with: { Flags: --reruns 2 } }
+      - run: bash $GITHUB_WORKSPACE/top.sh
+      - run: pytest ${{ matrix.absent || '--reruns 2' }} # BAD
+";
+    let action = "runs:
+  using: composite
+  steps:
+    - { shell: bash, run: 'pytest ${{ inputs.flags }}' } # BAD
+    - { shell: bash, run: make test }
+    - { shell: bash, run: 'bash ${{ github.action_path }}/own.sh' }
+    - uses: ./action
+";
+    let retries = "pytest --reruns 2 -k BAD\n";
+    let files = [
+        (CI, workflow),
+        ("action/action.yml", action),
+        ("action/own.sh", retries),
+        ("top.sh", retries),
+        ("Makefile", &format!("test:\n\t{retries}")),
+    ];
+    finds_the_marked_lines(RULE, "", &files);
+}

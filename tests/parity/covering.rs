@@ -164,3 +164,8 @@ fn the_input_must_be_the_same_and_is_in_the_stage_to_paste() {
         with(other).gate("parity").exits(1).says(&format!("run = \"{ci}\""));
     }
 }
+
+#[test]
+fn the_value_of_a_short_flag_of_gate_is_no_stage() {
+    assert!(is_covered(&project("run = 'a'", "- run: gate run -j 2 checks")));
+}

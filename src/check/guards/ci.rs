@@ -40,13 +40,18 @@ impl Ci {
         self.actions.get(dir)?.as_ref()
     }
 
+    /// The local action that `step` uses.
+    pub fn action_of(&self, step: &Step) -> Option<&File<Action>> {
+        self.action(local_action(step)?)
+    }
+
     /// The steps of `job` and, once each, of the local actions that it reaches, with their files.
     pub fn steps<'a>(&'a self, file: &'a File<Workflow>, job: &'a Job) -> Vec<(&'a Path, &'a Step)> {
         let mut steps: Vec<_> = all_steps(&job.steps).map(|step| (&*file.shown, step)).collect();
         let (mut entered, mut next) = (BTreeSet::new(), 0);
         while let Some((_, step)) = steps.get(next) {
             next += 1;
-            if let Some(action) = local_action(step).and_then(|dir| self.action(dir))
+            if let Some(action) = self.action_of(step)
                 && entered.insert(&action.path)
             {
                 let inner = all_steps(action.content.steps.as_deref().unwrap_or_default());

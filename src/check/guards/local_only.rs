@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::arguments::Arguments;
 use super::ci::Ci;
 use super::files::is_sample;
 use super::{Scope, Verdict};
+use crate::check::own_call;
 use crate::check::workflows::UNREADABLE;
 use crate::config::{Config, Stage};
 use crate::formats::shell::{self, Command, UNKNOWN, fits};
@@ -90,11 +90,8 @@ fn twins<'a>(scope: &'a Scope<'_>) -> Result<Vec<(&'a Stage, &'a Command)>> {
 
 /// A local stage that `command` runs, if it is `gate run`.
 fn stage_run<'a>(command: &Command, config: &'a Config) -> Option<&'a Stage> {
-    let mut arguments =
-        Arguments::new(command.arguments(), "-C --config --color --base --rev -j --jobs --lease-wait");
-    if command.program() != "gate" || arguments.subcommand(&["run"]).is_none() || arguments.has("--dry-run") {
-        return None;
-    }
+    let mut arguments = own_call::arguments(command)?;
+    arguments.subcommand(&["run"])?;
     let (is_whole, mut wanted) = (arguments.operands.is_empty(), arguments.operands);
     wanted.retain(|name| *name != UNKNOWN);
     // A stage needs only earlier ones.

@@ -1,7 +1,6 @@
 //! `uses = "guards"`: rules about the repository itself, each of which applies only where its subject exists.
 
 mod action_pins;
-mod arguments;
 mod ci;
 mod dep_lockstep;
 mod files;
@@ -12,6 +11,7 @@ mod no_test_retries;
 mod scope;
 mod scripts;
 mod skills;
+mod steps;
 mod typecheck_coverage;
 mod verdict;
 

@@ -6,12 +6,11 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::arguments::Arguments;
 use super::files::{self, extension, name};
 use super::{Scope, Verdict};
 use crate::check::Task;
 use crate::check::workflows::UNREADABLE;
-use crate::formats::shell::{Command, UNKNOWN};
+use crate::formats::shell::{Arguments, Command, UNKNOWN};
 use crate::model::{Error, ErrorContext, Finding, Result, text};
 use crate::sys::process::Shell;
 use crate::workspace::{Manifest, Unreadable};

@@ -6,9 +6,10 @@ use std::path::Path;
 use super::ci::shown;
 use super::classify::{checks_among, inner_checks};
 use super::signature::Signature;
+use crate::check::own_call;
 use crate::config::checks::Name;
 use crate::config::{Config, FILE_NAME, Stage};
-use crate::formats::shell::{Command, Mask, UNKNOWN, fits};
+use crate::formats::shell::{Arguments, Command, Mask, UNKNOWN, fits};
 use crate::model::{Result, text};
 use crate::project::Project;
 use crate::reach::{Reach, Reached, Via};
@@ -102,9 +103,9 @@ impl<'a> Gate<'a> {
     }
 
     fn cover_parts(&mut self, check: &Reached, terms: Terms) -> Result<&'a Stage, Gap> {
-        if check.command.program() == "gate"
-            && self.is_read_by(&check.command)
-            && let Some(answer) = self.cover_own(&check.command)
+        if let Some(arguments) = own_call::arguments(&check.command)
+            && self.is_read_by(&check.command.dir, &arguments)
+            && let Some(answer) = self.cover_own(&arguments.operands)
         {
             return answer;
         }
@@ -157,12 +158,10 @@ impl<'a> Gate<'a> {
     }
 
     /// Whether this call of gate reads our `gate.toml`, and not another.
-    fn is_read_by(&self, command: &Command) -> bool {
-        let words: Vec<_> = command.words.iter().flat_map(|word| word.splitn(2, '=')).collect();
-        let value = |flag| words.windows(2).find(|pair| pair[0] == flag).map(|pair| pair[1]);
-        let dir = text::normal(&command.dir.join(value("-C").unwrap_or(".")));
+    fn is_read_by(&self, dir: &Path, arguments: &Arguments<'_>) -> bool {
+        let dir = text::normal(&dir.join(arguments.value("-C").unwrap_or(".")));
         let nearest = || dir.ancestors().find(|it| *it == self.root || it.join(FILE_NAME).exists());
-        let file = match value("--config") {
+        let file = match arguments.value("--config") {
             Some(named) => Some(text::normal(&dir.join(named))),
             None => nearest().map(|it| it.join(FILE_NAME)),
         };
@@ -170,14 +169,7 @@ impl<'a> Gate<'a> {
     }
 
     /// For a workflow that calls gate itself.
-    fn cover_own(&mut self, command: &Command) -> Option<Result<&'a Stage, Gap>> {
-        const VALUED: [&str; 7] = ["-C", "--config", "--color", "--base", "--rev", "--jobs", "--lease-wait"];
-        let operands = command
-            .words
-            .windows(2)
-            .filter(|pair| !pair[1].starts_with('-') && !VALUED.contains(&pair[0].as_str()));
-        // The action takes commas between names.
-        let operands: Vec<_> = operands.flat_map(|pair| pair[1].split_terminator(',')).collect();
+    fn cover_own(&mut self, operands: &[&str]) -> Option<Result<&'a Stage, Gap>> {
         let stages = &self.config.stages;
         let names = match operands[..] {
             ["run"] => {

@@ -1,5 +1,6 @@
 //! A shell script as the simple commands that it would run. Nothing is run to find out.
 
+mod arguments;
 mod builtins;
 mod flow;
 mod state;
@@ -13,6 +14,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub use arguments::Arguments;
 use tree_sitter::{Node, Parser, Tree};
 
 /// Stands, in a word or a directory, for text that is known only at run time.

@@ -1,6 +1,7 @@
 //! GitHub Actions workflows and composite actions. A value that may hold `${{ }}` stays a [`Node`],
 //! and the larger parts keep their `node` for the keys that are not named here.
 
+pub mod evaluate;
 pub mod expression;
 mod matrix;
 mod read;
@@ -67,6 +68,28 @@ impl Variables {
 pub struct RunSettings {
     pub shell: Option<Node>,
     pub working_directory: Option<Node>,
+}
+
+impl RunSettings {
+    /// These, and `defaults` for what they leave out.
+    #[must_use]
+    pub fn or(&self, defaults: &Self) -> Self {
+        let either = |own: &Option<Node>, default: &Option<Node>| own.as_ref().or(default.as_ref()).cloned();
+        Self {
+            shell: either(&self.shell, &defaults.shell),
+            working_directory: either(&self.working_directory, &defaults.working_directory),
+        }
+    }
+}
+
+/// The name of the program in a `shell` such as `/bin/bash -e {0}`.
+pub fn shell_program(shell: &str) -> &str {
+    shell.split(' ').next().and_then(|path| path.rsplit('/').next()).unwrap_or_default()
+}
+
+/// Whether that `shell` reads the language that gate does.
+pub fn is_posix(shell: &str) -> bool {
+    matches!(shell_program(shell), "bash" | "sh" | "zsh" | "dash" | "msys2")
 }
 
 /// `read-all`, `write-all`, or a level for each scope.

@@ -10,11 +10,10 @@ mod sweep;
 use std::path::Path;
 
 use self::sweep::{Call, Sweep, Swept};
-use super::arguments::Arguments;
 use super::files::{self, extension, name};
 use super::{Scope, Verdict};
 use crate::check::workflows::UNREADABLE;
-use crate::formats::shell::Command;
+use crate::formats::shell::{Arguments, Command};
 use crate::model::{Finding, Result, text};
 
 const RULE: &str = "format-coverage";

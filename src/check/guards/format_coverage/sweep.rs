@@ -6,9 +6,8 @@ use ignore::gitignore::GitignoreBuilder;
 use serde_json::Value;
 
 use super::super::Scope;
-use super::super::arguments::Arguments;
 use super::Language;
-use crate::formats::shell::{Command, Output, UNKNOWN};
+use crate::formats::shell::{Arguments, Command, Output, UNKNOWN};
 use crate::model::{Globs, text};
 use crate::workspace::{Manifest, Unreadable};
 

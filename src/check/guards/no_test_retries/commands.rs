@@ -1,6 +1,6 @@
 //! Retries on a test runner's command line and in its variables.
 
-use super::super::scripts::is_plumbing;
+use super::super::steps::is_plumbing;
 use crate::formats::shell::Command;
 
 /// Each runner, and the flags that make it retry.

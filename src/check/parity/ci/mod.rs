@@ -1,6 +1,5 @@
 //! Everything that CI runs for a branch push, a pull request or a merge queue.
 
-mod expression;
 mod scope;
 mod steps;
 
@@ -8,13 +7,13 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use expression::Contexts;
 use scope::Scope;
 
 use super::known;
 use crate::check::workflows::{File, Workflows};
 use crate::formats::shell::{self, UNKNOWN};
-use crate::formats::workflow::{Job, Trigger, Uses, Workflow};
+use crate::formats::workflow::evaluate::Contexts;
+use crate::formats::workflow::{self, Job, Trigger, Uses, Workflow};
 use crate::formats::yaml::Node;
 use crate::model::{Finding, text};
 use crate::reach::{Reach, Reached};
@@ -144,10 +143,7 @@ impl Walk<'_> {
                 |it: &Node| ["always", "cancelled", "failure"].iter().any(|call| it.text().contains(call));
             let is_stranded = job.needs.iter().any(|id| skipped.contains(id))
                 && !job.condition.as_ref().is_some_and(overrides);
-            let unplanned = Scope {
-                leg: crate::formats::workflow::Leg { values: Vec::new(), is_open: true },
-                ..scope.clone()
-            };
+            let unplanned = Scope { leg: workflow::Leg::open(), ..scope.clone() };
             if is_stranded || unplanned.holds(job.condition.as_ref()) == Some(false) {
                 skipped.insert(&job.id);
                 continue;

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::SECRET;
-use super::expression::{Contexts, Value};
 use crate::check::parity::known;
 use crate::formats::shell::{self, UNKNOWN};
-use crate::formats::workflow::{Input, Leg, Lookup, Variables};
+use crate::formats::workflow::evaluate::{Contexts, Value};
+use crate::formats::workflow::{Leg, Variables};
 use crate::formats::yaml::Node;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -44,19 +44,10 @@ impl Scope {
     }
 
     pub fn add_env(&mut self, env: &Variables) {
-        let values: Vec<_> =
-            env.entries.iter().map(|(name, value)| (name, self.fill(value.text()))).collect();
-        for (name, value) in values {
+        for (name, value) in self.fill_all(env) {
             self.has_secret |= value.contains(SECRET);
-            self.set(name, value);
+            self.set(&name, value);
         }
-    }
-
-    /// The inputs of something that is called `with` these values.
-    pub fn inputs_for(&self, declared: &[Input], with: &Variables) -> BTreeMap<String, Value> {
-        let defaults = declared.iter().filter_map(|input| Some((&input.name, input.default.as_ref()?)));
-        let given = with.entries.iter().map(|(name, value)| (name, value));
-        defaults.chain(given).map(|(name, value)| (name.to_lowercase(), self.value(value))).collect()
     }
 
     pub fn input(&self, name: &str) -> String {
@@ -91,21 +82,16 @@ impl Os {
 impl Contexts for Scope {
     fn get(&self, path: &[&str]) -> Value {
         let lower: Vec<_> = path.iter().map(|part| part.to_lowercase()).collect();
-        let place = |dir: &Path| Value::Text(dir.to_string_lossy().into_owned());
         match lower.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-            ["matrix", ..] => match self.leg.get(&path[1..]) {
-                Lookup::Known(node) => Value::of(node),
-                Lookup::Unknown => Value::unknown(),
-                Lookup::Absent => Value::Null,
-            },
+            ["matrix", ..] => self.leg.get(&path[1..]).into(),
             ["inputs", name] => self.inputs.get(name).cloned().unwrap_or(Value::Null),
             ["env", _] => self.env.get(path[1]).cloned().map_or_else(Value::unknown, Value::Text),
             ["secrets", name] if !known::is_optional_secret(name) => {
                 Value::Text(format!("{UNKNOWN}{SECRET}"))
             }
             ["runner", "os"] => self.os.map_or_else(Value::unknown, |os| Value::Text(os.name().to_owned())),
-            ["github", "workspace"] => place(&self.top),
-            ["github", "action_path"] => self.action_dir.as_deref().map_or_else(Value::unknown, place),
+            ["github", "workspace"] => self.top.as_path().into(),
+            ["github", "action_path"] => self.action_dir.as_deref().map_or_else(Value::unknown, Value::from),
             ["github", "event_name"] => match &self.events[..] {
                 [only] => Value::Text(only.clone()),
                 several => Value::OneOf(several.to_vec()),

@@ -3,15 +3,16 @@
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use super::expression::{Contexts, Value};
 use super::scope::{Os, Scope};
 use super::{Action, Item, Kind, Leg, SECRET, Step, Walk, shown, uses_text};
 use crate::check::parity::{classify, known};
 use crate::check::workflows::File;
 use crate::formats::shell::{Command, Output, Start, UNKNOWN};
-use crate::formats::workflow::{self, Job, RunSettings, Uses, Workflow, all_steps};
+use crate::formats::workflow::evaluate::Contexts;
+use crate::formats::workflow::{self, Job, RunSettings, Uses, Workflow, all_steps, is_posix, shell_program};
 use crate::formats::yaml::Node;
 use crate::model::text;
+use crate::reach::Reached;
 
 /// What the steps of a job, or of an action, share.
 #[derive(Clone)]
@@ -32,11 +33,7 @@ struct Left {
 
 impl Walk<'_> {
     pub(super) fn job_steps(&mut self, file: &File<Workflow>, job: &Job, scope: Scope, leg: &mut Leg) {
-        let (own, shared) = (job.defaults.clone(), file.content.defaults.clone());
-        let defaults = RunSettings {
-            shell: own.shell.or(shared.shell),
-            working_directory: own.working_directory.or(shared.working_directory),
-        };
+        let defaults = job.defaults.or(&file.content.defaults);
         let around = Around { file: &file.shown, defaults, is_tolerated: leg.is_tolerated };
         self.steps(&job.steps, &scope, &around, &mut Left::default(), &mut leg.items);
     }
@@ -85,13 +82,11 @@ impl Walk<'_> {
         around: &Around<'_>,
         left: &Left,
     ) -> Vec<Item> {
-        let setting = |own: &Option<Node>, default: &Option<Node>| {
-            own.as_ref().or(default.as_ref()).map(|it| scope.fill(it.text()))
-        };
-        let dir = setting(&own.working_directory, &around.defaults.working_directory).unwrap_or_default();
-        let shell = setting(&own.shell, &around.defaults.shell);
+        let settings = own.or(&around.defaults);
+        let [dir, shell] =
+            [settings.working_directory, settings.shell].map(|it| Some(scope.fill(it?.text())));
         let shell = shell.as_deref().unwrap_or(if scope.os == Some(Os::Windows) { "pwsh" } else { "sh" });
-        let start = self.start(&dir, scope, left);
+        let start = self.start(&dir.unwrap_or_default(), scope, left);
         let start = match shell {
             "bash" => Start { pipefail: true, ..start },
             _ if shell.contains(' ') => {
@@ -100,11 +95,11 @@ impl Walk<'_> {
             _ => start,
         };
         let script = scope.fill(run.text());
-        let program = shell.split(' ').next().and_then(|path| path.rsplit('/').next()).unwrap_or_default();
+        let program = shell_program(shell);
         // Plain commands read the same in PowerShell.
         let is_plain = matches!(program, "pwsh" | "powershell" | "cmd")
             && !script.contains(['$', '`', '(', '{', '\\', '%']);
-        if !matches!(program, "bash" | "sh" | "zsh" | "dash" | "msys2") && !is_plain {
+        if !is_posix(shell) && !is_plain {
             let is_foreign = scope.os.is_some_and(Os::is_foreign);
             let kind = if is_foreign {
                 Kind::Check
@@ -145,7 +140,7 @@ impl Walk<'_> {
         };
         let step = Rc::new(step);
         let checks = classify::checks_among(&all);
-        let item = |(reached, is_check): (crate::reach::Reached, bool)| {
+        let item = |(reached, is_check): (Reached, bool)| {
             let command = &reached.command;
             let kind = match is_check {
                 false => Kind::Setup,
@@ -200,10 +195,8 @@ impl Walk<'_> {
                     Err(cause) => return items.push(bare(Kind::Unreadable(cause))),
                 };
                 let Some(steps) = &action.content.steps else { return items.push(bare(Kind::Check)) };
-                // The inputs of an action are all text.
-                let inputs = scope.inputs_for(&action.content.inputs, &step.with).into_iter();
-                scope.inputs = inputs.map(|(name, value)| (name, Value::Text(value.text()))).collect();
-                let action_dir = text::normal(&self.top.join(action.path.with_file_name("")));
+                scope.inputs = scope.action_inputs(&action.content, &step.with);
+                let action_dir = action.dir(self.top);
                 scope.set("GITHUB_ACTION_PATH", action_dir.to_string_lossy().into_owned());
                 scope.action_dir = Some(action_dir);
                 self.way.push(action.path.clone());

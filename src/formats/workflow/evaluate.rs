@@ -1,9 +1,12 @@
 //! Evaluating `${{ }}` as far as its values are known before the run.
 
 use std::cmp::Ordering;
+use std::collections::BTreeMap;
+use std::path::Path;
 
+use super::expression::embedded;
+use super::{Action, Input, Lookup, Variables};
 use crate::formats::shell::{UNKNOWN, fits};
-use crate::formats::workflow::expression::embedded;
 use crate::formats::yaml::Node;
 
 const MAX_DEPTH: usize = 50;
@@ -35,6 +38,24 @@ pub trait Contexts {
             done = place.end;
         }
         filled + &text[done..]
+    }
+
+    /// The names and values of `env`, with their expressions put in.
+    fn fill_all(&self, env: &Variables) -> Vec<(String, String)> {
+        env.entries.iter().map(|(name, value)| (name.clone(), self.fill(value.text()))).collect()
+    }
+
+    /// The inputs, by lower-case name, of something that is called `with` these values.
+    fn inputs_for(&self, declared: &[Input], with: &Variables) -> BTreeMap<String, Value> {
+        let defaults = declared.iter().filter_map(|input| Some((&input.name, input.default.as_ref()?)));
+        let given = with.entries.iter().map(|(name, value)| (name, value));
+        defaults.chain(given).map(|(name, value)| (name.to_lowercase(), self.value(value))).collect()
+    }
+
+    /// Those of an action are all text.
+    fn action_inputs(&self, action: &Action, with: &Variables) -> BTreeMap<String, Value> {
+        let inputs = self.inputs_for(&action.inputs, with).into_iter();
+        inputs.map(|(name, value)| (name, Value::Text(value.text()))).collect()
     }
 
     /// A scalar's value, which keeps its type if it is one whole expression.
@@ -132,6 +153,22 @@ impl Value {
         let Self::OneOf(texts) = self else { return self.known().map(|text| text.starts_with(prefix)) };
         let mut starts = texts.iter().filter_map(|text| text.split(UNKNOWN).next());
         starts.all(|start| !start.starts_with(prefix) && !prefix.starts_with(start)).then_some(false)
+    }
+}
+
+impl From<Lookup<'_>> for Value {
+    fn from(lookup: Lookup<'_>) -> Self {
+        match lookup {
+            Lookup::Known(node) => Self::of(node),
+            Lookup::Unknown => Self::unknown(),
+            Lookup::Absent => Self::Null,
+        }
+    }
+}
+
+impl From<&Path> for Value {
+    fn from(path: &Path) -> Self {
+        Self::Text(path.to_string_lossy().into_owned())
     }
 }
 
