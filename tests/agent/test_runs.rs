@@ -37,6 +37,36 @@ fn the_block_says_why_a_run_did_not_count() {
 }
 
 #[test]
+fn a_run_whose_filter_matched_no_test_is_no_pass() {
+    let (project, agent) = Agent::at_work("");
+    project.write("lib.rs", "#[test]\nfn works() {}\n").sh("rustc --test lib.rs -o $OUT/tests");
+    let ends = |filter: &str| {
+        let stdout = project.sh(&format!("$OUT/tests --color always {filter}"));
+        agent.tool("PostToolUse", &format!("cargo test {filter}"), json!({ "stdout": stdout }));
+        agent.claims()
+    };
+    ends("nosuch").blocks("shows no test that passed").blocks("0 passed");
+    ends("works").is_silent();
+    agent.tool("PostToolUseFailure", "cargo test", Value::Null);
+    ends("nosuch").blocks("`cargo test` failed");
+}
+
+#[test]
+fn a_pass_from_before_a_failed_gate_stays_void_whatever_runs_next() {
+    let lint = "[[stage]]\nname = 'lint'\nrun = 'true'\n";
+    let (project, agent) = Agent::at_work(&format!("[agent]\naccept = 'tests'\n{lint}{STAGE}"));
+    project.write("src/app.py", "a bug\n");
+    agent.runs("pytest");
+    project.gate("run").exits(1);
+    for next in ["run lint", "clean"] {
+        project.gate(next).exits(0);
+        agent.claims().blocks("The gate has failed on this content since it last passed");
+    }
+    agent.runs("pytest");
+    agent.claims().is_silent();
+}
+
+#[test]
 fn a_package_script_counts_for_the_runner_that_it_reaches() {
     let (project, agent) = Agent::at_work("");
     project.write("package.json", r#"{"scripts": {"test:api": "jest api", "test:types": "tsc"}}"#);
@@ -127,6 +157,7 @@ fn gemini_s_result_is_read_from_its_last_lines() {
         agent.claims()
     };
     ends("Command moved to background (PID: 7). Output hidden.").blocks("in the background");
+    ends("Output: 1 skipped in 0.01s\nProcess Group PGID: 7").blocks("shows no test that passed");
     ends("Output: a\nExit Code: 0\nExit Code: 1\nProcess Group PGID: 7").blocks("`pytest` failed");
     ends("Output: a\nSignal: 9\nProcess Group PGID: 7").blocks("`pytest` failed");
     ends("Output: a\nExit Code: 1\n3 passed\nProcess Group PGID: 7").is_silent();

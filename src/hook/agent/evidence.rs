@@ -11,6 +11,7 @@ use crate::model::{Class, Report, TaskReport, Verdict, text};
 use crate::project::Site;
 use crate::report::terminal::{inert, output_lines};
 use crate::store::Store;
+use crate::store::journal::Journal;
 use crate::sys::clock;
 
 pub enum Evidence {
@@ -29,7 +30,7 @@ impl Evidence {
             clock::age(tested.at_ms).is_some_and(|age| project.is_none_or(|it| age <= it.config.max_age.0))
         };
         let mut words = Vec::new();
-        let mut near_miss = None;
+        let (mut near_miss, mut ends_in_receipt) = (None, false);
         if let Some(project) = project {
             if project.receipt(content).is_some() {
                 words.push((
@@ -43,7 +44,10 @@ impl Evidence {
                     let failure = Self::Failed(failure(&report, &how_to_check(policy, site)));
                     words.push((written_ms(&project.store.report_file()), failure));
                 }
-                report => near_miss = report.as_ref().and_then(why_no_receipt),
+                report => {
+                    near_miss = report.as_ref().and_then(why_no_receipt);
+                    ends_in_receipt = report.is_some_and(|report| report.receipt);
+                }
             }
         }
         if let Some(Tested { command, result, at_ms }) = Tested::on(store, content).filter(is_fresh) {
@@ -67,7 +71,17 @@ impl Evidence {
                 }
             }
         }
-        words.into_iter().max_by_key(|(at_ms, _)| *at_ms).map_or(Self::Missing(near_miss), |(_, word)| word)
+        // A later run takes the place of a failed one's report, but not of its entry in the journal.
+        let failed_since = |at_ms| Journal::of(store).last_failure_ms(&store.worktree, content) > Some(at_ms);
+        match words.into_iter().max_by_key(|(at_ms, _)| *at_ms) {
+            Some((at_ms, Self::Passed)) if project.is_some() && !ends_in_receipt && failed_since(at_ms) => {
+                Self::Missing(Some(
+                    "The gate has failed on this content since it last passed a check.".to_owned(),
+                ))
+            }
+            Some((_, word)) => word,
+            None => Self::Missing(near_miss),
+        }
     }
 }
 

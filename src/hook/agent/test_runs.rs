@@ -14,7 +14,7 @@ use super::{Policy, sources};
 use crate::config::{self, Agent};
 use crate::content::{Content, Snapshot, as_path};
 use crate::git::Repo;
-use crate::model::Result;
+use crate::model::{Result, text};
 use crate::project::Site;
 use crate::store::{Packed, Record, Store};
 use crate::sys::{clock, fs};
@@ -89,11 +89,15 @@ pub fn after(call: &Call<'_>, site: &Site) -> Result<()> {
         None if !run.is_last => Some("other commands followed it, which may have changed files".to_owned()),
         None => written_within(&now, &repo, call.event.duration_ms?).map(edited),
     };
+    let emptiness = || {
+        let line = runners::says_none_passed(&call.output())?;
+        Some(format!("its output shows no test that passed: `{}`", text::title(&line)))
+    };
     let result = match (run.flaw.clone(), call.ending()) {
         (_, Ending::Failure) => TestResult::Failed,
         (Some(flaw), _) => TestResult::Unproven(flaw),
         (_, Ending::Unknown(why)) => TestResult::Unproven(why.to_owned()),
-        (_, Ending::Success) => edit().map_or(TestResult::Passed, TestResult::Unproven),
+        (_, Ending::Success) => edit().or_else(emptiness).map_or(TestResult::Passed, TestResult::Unproven),
     };
     Tested::record(&store, &now.tree.to_string(), run.title, result)
 }
@@ -109,7 +113,7 @@ fn recognise(call: &Call<'_>, site: &Site) -> Result<Option<(TestRun, Repo)>> {
     }
     let options = if names_more { Policy::at(site)?.options } else { Agent::default() };
     let start = site.dir.join(call.input.dir_path.as_deref().unwrap_or(Path::new("")));
-    let found = runners::find(&call.input.command, &crate::model::text::normal(&start), &options, &site.env);
+    let found = runners::find(&call.input.command, &text::normal(&start), &options, &site.env);
     Ok(found.and_then(|(run, dir)| {
         let dir = dir.ancestors().find_map(|dir| dir.canonicalize().ok())?;
         Some((run, Repo::discover(&dir, &site.env)?))

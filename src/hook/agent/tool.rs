@@ -38,7 +38,8 @@ pub enum Ending {
 struct Response {
     #[serde(alias = "exit_code")]
     exit_code: Option<i64>,
-    stdout: Option<IgnoredAny>,
+    stdout: Option<String>,
+    stderr: Option<String>,
     interrupted: Option<bool>,
     background_task_id: Option<IgnoredAny>,
     timed_out_after_ms: Option<IgnoredAny>,
@@ -60,9 +61,7 @@ impl<'a> Call<'a> {
         } else if self.event.hook_event_name == "PostToolUseFailure" {
             return Ending::Failure;
         }
-        // Codex gives the output alone, as a string, whatever the exit code.
-        let response = self.event.tool_response.as_ref().and_then(|it| serde_json::from_str(it.get()).ok());
-        match response {
+        match self.response() {
             Some(
                 Response { interrupted: Some(true), .. }
                 | Response { background_task_id: Some(_), .. }
@@ -80,6 +79,17 @@ impl<'a> Call<'a> {
             Some(Response { stdout: Some(_), .. }) if self.event.turn_id.is_none() => Ending::Success,
             _ => Ending::Unknown(UNREPORTED),
         }
+    }
+
+    /// As much of what the command printed as the event shows.
+    pub fn output(&self) -> String {
+        let streams = self.response().map(|it| [it.stdout, it.stderr, it.llm_content]).unwrap_or_default();
+        streams.map(Option::unwrap_or_default).join("\n")
+    }
+
+    /// `None` under Codex, which gives the output alone, as a string, whatever the exit code.
+    fn response(&self) -> Option<Response> {
+        serde_json::from_str(self.event.tool_response.as_ref()?.get()).ok()
     }
 }
 

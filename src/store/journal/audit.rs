@@ -1,14 +1,13 @@
 //! Reading the whole journal and checking its chain.
 
 use std::fmt;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
 use super::entry::{Link, untorn_length};
-use super::{CURRENT, FILE_BYTES, OLDER};
-use crate::sys::fs;
+use super::{CURRENT, OLDER, read};
 
 #[derive(Debug, Default)]
 pub struct Audit {
@@ -41,14 +40,13 @@ impl Audit {
             let mut blame = |line, problem| {
                 audit.fault.get_or_insert_with(|| Fault { file: file.clone(), line, problem });
             };
-            let mut bytes = Vec::new();
-            match fs::open(&file, 8 * FILE_BYTES).and_then(|mut file| file.read_to_end(&mut bytes)) {
-                Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+            let bytes = match read(&file) {
                 Err(error) if error.kind() == io::ErrorKind::FileTooLarge => {
                     blame(1, "the file is larger than gate ever makes it");
+                    continue;
                 }
-                read => _ = read?,
-            }
+                bytes => bytes?,
+            };
             let (text, ..) = encoding_rs::UTF_8.decode(&bytes[..untorn_length(&bytes)]);
             for (line, number) in text.lines().zip(1..) {
                 audit.lines.push(line.to_owned());

@@ -4,6 +4,8 @@
 //! continue a chain that holds events it does not know.
 
 use std::io;
+use std::path::Path;
+use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 
@@ -60,7 +62,7 @@ impl Link {
             prev: &'a str,
         }
         self.seq = self.seq.saturating_add(1);
-        let at = clock::timestamp(clock::now_ms());
+        let at = humantime::format_rfc3339_millis(SystemTime::now()).to_string();
         let mut body =
             serde_json::to_string(&Entry { v: VERSION, seq: self.seq, at, event, prev: &self.hash })?;
         body.pop();
@@ -71,6 +73,19 @@ impl Link {
         }
         Ok(line)
     }
+}
+
+/// When the run that `line` records ended, if it failed in `worktree`.
+pub(super) fn failed_at_ms(line: &str, worktree: &Path) -> Option<u64> {
+    #[derive(Deserialize)]
+    struct Run {
+        at: String,
+        worktree: String,
+        verdict: Verdict,
+    }
+    let run: Run = serde_json::from_str(line).ok()?;
+    let at = humantime::parse_rfc3339(&run.at).ok()?.duration_since(UNIX_EPOCH).ok()?;
+    (run.verdict == Verdict::Fail && run.worktree == worktree.to_string_lossy()).then(|| clock::millis(at))
 }
 
 /// How much of `text` is left without a last line that a crash cut short.

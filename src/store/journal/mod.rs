@@ -5,7 +5,7 @@ mod audit;
 mod entry;
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -53,6 +53,17 @@ impl Journal {
         Audit::of(&self.dir)
     }
 
+    /// When a run in `worktree` last failed on the content with that tree id.
+    pub fn last_failure_ms(&self, worktree: &Path, content: &str) -> Option<u64> {
+        let field = format!(r#""content":"{content}""#);
+        [CURRENT, OLDER].into_iter().find_map(|name| {
+            let bytes = read(&self.dir.join(name)).ok()?;
+            let text = String::from_utf8_lossy(&bytes);
+            let mut lines = text.lines().rev().filter(|line| line.contains(&field));
+            lines.find_map(|line| entry::failed_at_ms(line, worktree))
+        })
+    }
+
     /// Moves a broken chain aside and begins a new one that says so. Returns where the old one now is.
     pub fn repair(&self) -> io::Result<Option<PathBuf>> {
         let _turn = Turn::take(&self.dir)?;
@@ -67,6 +78,16 @@ impl Journal {
         end.write(&Event::JournalRepaired { fault: &fault.to_string(), kept_in: &kept.to_string_lossy() })?;
         Ok(Some(kept))
     }
+}
+
+/// Empty if the file is missing.
+fn read(path: &Path) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    match crate::sys::fs::open(path, 8 * FILE_BYTES) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+        file => _ = file?.read_to_end(&mut bytes)?,
+    }
+    Ok(bytes)
 }
 
 /// The end of one file, ready for the next entry.

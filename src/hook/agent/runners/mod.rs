@@ -1,5 +1,6 @@
 //! Whether a command line runs tests, and whether its success would prove that they passed.
 
+mod summary;
 #[cfg(test)]
 mod tests;
 
@@ -7,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use borsh::{BorshDeserialize, BorshSerialize};
 
+pub use self::summary::says_none_passed;
 use super::among;
 use crate::config::Agent;
 use crate::formats::shell::{self, Command, Output, Start, UNKNOWN};
