@@ -23,9 +23,11 @@ impl Round<'_> {
         let checkout = self.unit.check_out(&start)?;
         let work_branch = checkout.repo.begin_work(&self.unit.name(), &start)?;
 
-        let mut prepared = None;
+        let mut prepared = Vec::new();
         let ended = self.set_up(role, &checkout, &gate).and_then(|failed| {
-            prepared = (!gate.config.setup.is_empty()).then(|| checkout.repo.tree_on_disk()).transpose()?;
+            if !gate.config.setup.is_empty() {
+                prepared = checkout.repo.trees_on_disk()?;
+            }
             if failed.is_some() { Ok(failed) } else { self.take_turn(role, script, &checkout) }
         });
         let made = checkout.repo.restore_worktree().and_then(|()| result_in(&checkout.repo, &work_branch));
@@ -33,7 +35,7 @@ impl Round<'_> {
             Some(made) if made != start => self.deliver(role.key(), &start, made),
             _ => self.follow_branch(),
         });
-        let rescued = checkout.repo.end_work(prepared.as_deref());
+        let rescued = checkout.repo.end_work(&prepared);
         if rescued.is_err() {
             let message =
                 format!("the work could not be saved, so it is left in {}", checkout.repo.top.display());
@@ -48,11 +50,16 @@ impl Round<'_> {
         if let Some(reference) = &rescued.uncommitted {
             self.keep(reference, format!("edits that the {} did not commit", role.key()), "git cherry-pick");
         }
+        for bundle in &rescued.bundles {
+            self.keep_bundle(role, &bundle.dir, &bundle.file);
+        }
         if let Some(status) = made.and(ended)? {
             return Ok(Some(status));
         }
-        let has_leftovers =
-            rescued.uncommitted.is_some() || !rescued.commits.is_empty() || rescued.has_committed;
+        let has_leftovers = rescued.uncommitted.is_some()
+            || !rescued.commits.is_empty()
+            || !rescued.bundles.is_empty()
+            || rescued.has_committed;
         let fault = match self.outcome.commit.as_ref().filter(|commit| **commit != start) {
             None if has_leftovers => "made changes, but committed none to its branch",
             Some(made) if self.has_entered_base(made)? => "has commits that got into the base unjudged",
@@ -179,6 +186,19 @@ impl Round<'_> {
         let finding = Finding::warning("work-kept", format!("{what} are kept in {reference}"));
         self.notes.push(finding.remedy(format!("{look} {reference}")));
         self.outcome.kept.push(reference.to_owned());
+    }
+
+    fn keep_bundle(&mut self, role: Role, dir: &Path, file: &Path) {
+        let message = format!(
+            "the {}'s work in the repository {} is on none of its remotes, so it is kept in {}",
+            role.key(),
+            dir.display(),
+            file.display()
+        );
+        let [dir, file] =
+            [&self.unit.repo.top.join(dir), file].map(|path| text::quoted(&path.to_string_lossy()));
+        let remedy = format!("git -C {dir} fetch {file} 'refs/gate/*:refs/gate/*'");
+        self.notes.push(Finding::warning("work-kept", message).remedy(remedy));
     }
 }
 

@@ -198,3 +198,64 @@ fn an_author_that_deletes_its_worktree_loses_no_commit() {
     assert_eq!(outcome(&verify(&project, &authored(&format!(r#"{COMMIT}; rm -r "$PWD""#)))), "new=PASS");
     assert_nothing_is_left(&project);
 }
+
+/// A project with the submodule `lib`, at a commit that is on none of its branches.
+fn with_submodule() -> Project {
+    let project = Project::new(GATE);
+    project.sh("git config --global protocol.file.allow always; git init -q -b main ../lib
+        git -C ../lib commit -q --allow-empty -m One; git -C ../lib switch -q --detach
+        git -C ../lib commit -q --allow-empty -m Two; git -C ../lib tag v2; git -C ../lib switch -q main
+        git submodule -q add ../lib lib; git -C lib switch -q --detach v2");
+    project.commit("Add the library");
+    project
+}
+
+/// Runs the remedy of the unit's first finding, and returns `file` as it was kept for `dir`.
+fn take_bundle(project: &Project, ran: &Ran, dir: &str, file: &str) -> String {
+    project.sh(ran.json()["units"][0]["findings"][0]["remedy"].as_str().unwrap());
+    kept(&project.at(dir), file)
+}
+
+#[test]
+fn work_in_a_submodule_outlives_the_worktree() {
+    for (then, file) in [
+        ("git commit -qam Bump", "made"),
+        ("echo draft > lib/draft; git commit -qam Bump", "draft"),
+        ("git -C lib tag mine; git commit -qam Bump; git submodule -q deinit -f lib", "made"),
+        (r#"git commit -qam Bump; rm -rf "$PWD""#, "made"),
+    ] {
+        let project = with_submodule();
+        let ran =
+            verify(&project, &authored(&format!("git submodule update --init; (cd lib; {COMMIT}); {then}")));
+        assert_eq!(outcome(&ran), "new=PASS work-kept", "{then}");
+        assert_eq!(take_bundle(&project, &ran, "lib", file), file);
+        assert_eq!(project.sh("git -C lib show $(git rev-parse new:lib):made"), "made");
+        assert_nothing_is_left(&project);
+    }
+}
+
+#[test]
+fn a_submodule_that_was_only_set_up_or_was_pushed_has_nothing_to_keep() {
+    let project = with_submodule();
+    let after = |script: &str| {
+        outcome(&verify(&project, &authored(&format!("git submodule update --init; {script}"))))
+    };
+    assert_eq!(after("true"), "new=NO_CHANGE");
+    let patched = format!("setup = 'git submodule update --init; touch lib/patch'\n{}", authored("true"));
+    assert_eq!(outcome(&verify(&project, &patched)), "new=NO_CHANGE");
+    assert_eq!(
+        after(&format!("(cd lib; {COMMIT}; git push origin HEAD:refs/heads/next); git commit -am Bump")),
+        "new=PASS"
+    );
+}
+
+#[test]
+fn commits_of_a_repository_made_inside_the_worktree_outlive_it() {
+    let project = Project::new(GATE);
+    let ran = verify(
+        &project,
+        &authored(&format!("git init -q inner; (cd inner; {COMMIT}); git add inner; git commit -m Add")),
+    );
+    project.sh("git init -q inner");
+    assert_eq!(take_bundle(&project, &ran, "inner", "made"), "made");
+}

@@ -1,9 +1,13 @@
 //! Saving what was made in a temporary worktree, before that goes.
 
+mod nested;
+
+use std::collections::HashSet;
 use std::fs;
 use std::path::Path;
 
-use super::{Repo, split_nul};
+use self::nested::Bundle;
+use super::{Call, Repo, split_nul};
 use crate::model::{ErrorContext, Result};
 use crate::sys::env::Env;
 
@@ -16,6 +20,8 @@ pub struct Rescued {
     pub commits: Vec<String>,
     /// The ref made for edits that were not committed.
     pub uncommitted: Option<String>,
+    /// One for each repository inside the worktree that held work.
+    pub bundles: Vec<Bundle>,
     /// Whether anything was committed in the worktree, on whatever branch.
     pub has_committed: bool,
 }
@@ -34,7 +40,7 @@ impl Repo {
     }
 
     /// The tree that committing every file would give.
-    pub fn tree_on_disk(&self) -> Result<String> {
+    fn tree_on_disk(&self) -> Result<String> {
         let index = self.git_dir.join("gate-index");
         _ = fs::copy(self.git_dir.join("index"), &index);
         let git =
@@ -52,28 +58,23 @@ impl Repo {
     }
 
     /// Ends [`Self::begin_work`]: keeps under `refs/gate/` whatever would be lost with the worktree and its
-    /// branch, and deletes that branch. The files are no work if they are still the tree `prepared`.
-    pub fn end_work(&self, prepared: Option<&str>) -> Result<Rescued> {
+    /// branch, and deletes that branch. Files are no work if they are still among the trees `prepared`.
+    pub fn end_work(&self, prepared: &[String]) -> Result<Rescued> {
         let note = fs::read_to_string(self.git_dir.join(NOTE)).unwrap_or_default();
         let Some((name, branch)) = note.split_once(' ') else { return Ok(Rescued::default()) };
         let (head, tip) = (self.commit("HEAD")?, self.tip(branch)?);
-        let reflog = self.git(["log", "-g", "--no-show-signature", "--format=%H %gs", "HEAD", "--"]);
-        let reflog = if head.is_some() { reflog.text()? } else { String::new() };
-        let moves = reflog.lines().filter_map(|line| line.split_once(' '));
-        let has_committed = moves.clone().any(|(_, action)| action.starts_with("commit"));
-        let visited = moves.map(|(commit, _)| commit);
+        let moves = self.moves_of_head()?;
+        let has_committed = moves.iter().any(|(_, action)| action.starts_with("commit"));
+        let visited = moves.iter().map(|(commit, _)| commit.as_str());
         let visited: Vec<_> = visited.chain(head.as_deref()).chain(tip.as_deref()).collect();
         let strays = self.unreferenced(&visited, branch)?;
         let commits = strays.iter().map(|commit| self.keep(name, commit)).collect::<Result<_>>()?;
 
         let tree = self.tree_on_disk()?;
-        let committed = self.git(["rev-parse", "--verify", "--quiet", "HEAD^{tree}"]).answer()?;
-        let uncommitted = (![prepared, committed.as_deref()].contains(&Some(&tree))).then(|| {
-            self.keep(name, &self.commit_tree(&tree, head.as_deref().as_slice(), "Uncommitted work")?)
-        });
-        let uncommitted = uncommitted.transpose()?;
+        let uncommitted = if prepared.contains(&tree) { None } else { self.keep_uncommitted(name, &tree)? };
+        let bundles = self.bundle_nested_work(name, &tree, prepared)?;
         tip.iter().try_for_each(|tip| self.update_ref(["-d", branch, tip]).bytes().map(drop))?;
-        Ok(Rescued { commits, uncommitted, has_committed })
+        Ok(Rescued { commits, uncommitted, bundles, has_committed })
     }
 
     /// As [`Self::end_work`], for the git directory of a worktree that a killed run left. Succeeds if the
@@ -84,7 +85,7 @@ impl Repo {
         let common_dir = super::follow(&git_dir.join("commondir"), "").unwrap_or_default();
         let repo = Self { top: top.to_owned(), git_dir: git_dir.to_owned(), common_dir, env: Env::current() };
         repo.restore_worktree()?;
-        repo.end_work(None).map(drop)
+        repo.end_work(&[]).map(drop)
     }
 
     /// Puts this worktree back if it was deleted, as it was last staged: git will not run without it.
@@ -98,14 +99,36 @@ impl Repo {
         if was_deleted { self.unhooked(["checkout-index", "--all"]).bytes().map(drop) } else { Ok(()) }
     }
 
+    /// Keeps `tree` as a commit on top of HEAD, unless it is HEAD's own.
+    fn keep_uncommitted(&self, name: &str, tree: &str) -> Result<Option<String>> {
+        if self.git(["rev-parse", "--verify", "--quiet", "HEAD^{tree}"]).answer()?.as_deref() == Some(tree) {
+            return Ok(None);
+        }
+        let commit =
+            self.commit_tree(tree, self.commit("HEAD")?.as_deref().as_slice(), "Uncommitted work")?;
+        self.keep(name, &commit).map(Some)
+    }
+
+    /// Each commit that HEAD has been at, and what took it there; the latest first.
+    fn moves_of_head(&self) -> Result<Vec<(String, String)>> {
+        let call = self.git(["log", "-g", "--no-show-signature", "--format=%H %gs", "HEAD", "--"]);
+        let reflog = if self.commit("HEAD")?.is_some() { call.text()? } else { String::new() };
+        let moves = reflog.lines().filter_map(|line| line.split_once(' '));
+        Ok(moves.map(|(commit, action)| (commit.to_owned(), action.to_owned())).collect())
+    }
+
     /// The fewest commits that lead to all of `commits` that no ref but `ignored` leads to.
     fn unreferenced(&self, commits: &[&str], ignored: &str) -> Result<Vec<String>> {
         let input: String = commits.iter().flat_map(|commit| [commit, "\n"]).collect();
         let others = ["--not", &format!("--exclude={ignored}"), "--glob=refs/*", "--"];
-        let listed = self.plumbing(["rev-list", "--parents", "--stdin"]).args(others).input(input).text()?;
-        let parents: std::collections::HashSet<_> =
-            listed.lines().flat_map(|line| line.split(' ').skip(1)).collect();
-        let ids = listed.lines().filter_map(|line| line.split(' ').next());
-        Ok(ids.filter(|id| !parents.contains(id)).map(str::to_owned).collect())
+        tips(&self.plumbing(["rev-list", "--parents", "--stdin"]).args(others).input(input))
     }
+}
+
+/// Of the commits that `git rev-list --parents` lists, those that are no other's parent.
+fn tips(rev_list: &Call) -> Result<Vec<String>> {
+    let listed = rev_list.text()?;
+    let parents: HashSet<_> = listed.lines().flat_map(|line| line.split(' ').skip(1)).collect();
+    let ids = listed.lines().filter_map(|line| line.split(' ').next());
+    Ok(ids.filter(|id| !parents.contains(id)).map(str::to_owned).collect())
 }
