@@ -9,6 +9,7 @@ mod inspect;
 mod judge;
 mod land;
 mod outcome;
+mod pull_request;
 mod reply;
 mod round;
 mod show;

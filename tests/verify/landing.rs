@@ -1,12 +1,16 @@
 use super::{FIX, branch, outcome, project, verify};
 use crate::support::Project;
 
-/// Knows of a pull request for the branch `open`.
+/// Knows of a pull request for the branch `open`, and that `formerly/app` is now `upstream/app`.
 const GH: &str = r#"#!/bin/sh
 printf '%s|' "$@" >> "$OUT/gh"; echo >> "$OUT/gh"
-case "$2 $4" in
-  "list open") echo '[{"number": 1, "url": "https://example.com/pull/1", "isCrossRepository": false}]' ;;
-  list*) echo '[{"number": 9, "url": "https://example.com/pull/9", "isCrossRepository": true}]' ;;
+pull() { echo '[{"url": "https://example.com/pull/'$1'", "isCrossRepository": '$2', "headRepositoryOwner": {"login": "'$3'"}}]'; }
+case "$2 $4 $5" in
+  "view url https://example.com/me/app") echo '{"url": "https://example.com/me/app"}' ;;
+  view*) echo '{"url": "https://example.com/upstream/app"}' ;;
+  "list open"*) pull 1 false upstream ;;
+  "list mine"*) pull 3 true me ;;
+  list*) pull 9 true stranger ;;
   *) test -z "$REFUSE" || { echo "$REFUSE" >&2; exit 1; }
      cp "$8" "$OUT/body"; echo https://example.com/pull/2 ;;
 esac
@@ -96,7 +100,10 @@ fn a_pull_request_is_opened_with_the_report_unless_there_is_one() {
     );
     let calls = project.out("gh");
     let [list, create, _] = calls.lines().collect::<Vec<_>>().try_into().unwrap();
-    assert_eq!(list, "pr|list|--head|good|--state|open|--json|number,url,isCrossRepository,headRefOid|");
+    assert_eq!(
+        list,
+        "pr|list|--head|good|--state|open|--json|number,url,isCrossRepository,headRefOid,headRepositoryOwner|"
+    );
     assert!(create.starts_with("pr|create|--head|good|--title|Change good|--body-file|"), "{create}");
     assert!(create.ends_with("|--base|main|--label|needs eyes|--label|bot|--assignee|@me|"), "{create}");
     let body = project.out("body");
@@ -111,4 +118,31 @@ fn a_pull_request_is_opened_with_the_report_unless_there_is_one() {
 fn a_pull_request_that_gh_refuses_is_not_landed() {
     let ran = with_remote().env("REFUSE", "no such label").gate("verify good --land pr --json").exits(1);
     assert_eq!(outcome(&ran.says("`gh pr create` failed: no such label")), "good=PASS not-landed");
+}
+
+/// Lands `branches` through a remote at `url`, which leads to the local one. Returns their pull requests' numbers.
+fn land_through(project: &Project, url: &str, branches: &str) -> String {
+    project.env("URL", url).sh(r#"git remote set-url origin "$URL"; git config ssh.variant simple
+        git config core.sshCommand "git receive-pack '$PWD/../remote' #""#);
+    let ran = project.gate(&format!("verify {branches} --base main --land pr --json")).exits(0).json();
+    let number = |unit: &serde_json::Value| unit["pull_request"].as_str().unwrap().chars().last().unwrap();
+    ran["units"].as_array().unwrap().iter().map(number).collect()
+}
+
+#[test]
+fn a_pull_request_from_a_fork_names_its_owner() {
+    let project = with_remote();
+    branch(&project, "open", "touch open");
+    branch(&project, "mine", "touch mine");
+    // The upstream's own branch `open` is not the fork's.
+    assert_eq!(land_through(&project, "git@alias.invalid:me/app.git", "good open mine"), "223");
+    let calls = project.out("gh");
+    assert!(calls.contains("pr|list|--head|good|") && calls.contains("pr|create|--head|me:good|"), "{calls}");
+}
+
+#[test]
+fn a_repository_that_has_moved_is_no_fork() {
+    let project = with_remote();
+    assert_eq!(land_through(&project, "ssh://git@alias.invalid/formerly/app/", "good"), "2");
+    assert!(project.out("gh").contains("pr|create|--head|good|"), "{}", project.out("gh"));
 }
