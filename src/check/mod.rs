@@ -7,6 +7,7 @@ pub mod dco;
 pub mod guards;
 pub mod install_fresh;
 mod own_call;
+mod parallel;
 pub mod parity;
 mod server;
 pub mod smoke;

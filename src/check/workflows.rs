@@ -3,16 +3,19 @@
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+use super::parallel;
 use crate::formats::workflow::{Action, Workflow};
 use crate::formats::yaml;
 use crate::model::{Finding, text};
-use crate::sys::fs::read_text;
+use crate::sys::{self, fs::read_text};
 
 /// From the top of the worktree.
 pub const DIR: &str = ".github/workflows";
 /// The rule of a finding about a file that cannot be read.
 pub const UNREADABLE: &str = "unreadable";
 const MAX_BYTES: u64 = 8 << 20;
+/// So many workflows are parsed in the time that a thread takes to pay for itself.
+const FEW: usize = 3;
 
 /// A file that was read.
 #[derive(Debug, Clone)]
@@ -50,8 +53,9 @@ impl Workflows {
             all.unreadable.push(unreadable(&all.shown(Path::new(DIR)), None, error));
             Vec::new()
         });
-        for path in paths {
-            match all.read(path, Workflow::parse) {
+        let workers = if paths.len() > FEW { sys::cpu_count().min(paths.len() / FEW + 1) } else { 1 };
+        for read in parallel::map(&paths, workers, |path| all.read(path.clone(), Workflow::parse)) {
+            match read {
                 Ok(file) => all.files.push(file),
                 Err(finding) => all.unreadable.push(finding),
             }

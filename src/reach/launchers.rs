@@ -44,7 +44,7 @@ pub fn launched(command: &Command) -> Option<Command> {
             }
         }
         [flag, ..] if program == "command" && flag.eq_ignore_ascii_case("-v") => None,
-        _ => TABLE.launcher.iter().find_map(|launcher| launcher.start(command)),
+        _ => TABLE.launcher.iter().find_map(|launcher| launcher.start(program, command)),
     }
 }
 
@@ -56,11 +56,10 @@ pub fn is_python(program: &str) -> bool {
 }
 
 impl Launcher {
-    fn start(&self, command: &Command) -> Option<Command> {
-        let mut rest = self.names.iter().find_map(|name| match name.split_once(' ') {
-            None => (name == command.program()).then(|| command.arguments()),
-            Some((program, _)) if program != command.program() => None,
-            Some((_, more)) => more.split(' ').try_fold(command.arguments(), |rest, word| {
+    fn start(&self, program: &str, command: &Command) -> Option<Command> {
+        let mut rest = self.names.iter().find_map(|name| match name.strip_prefix(program)? {
+            "" => Some(command.arguments()),
+            more => more.strip_prefix(' ')?.split(' ').try_fold(command.arguments(), |rest, word| {
                 rest.split_first().filter(|(first, _)| *first == word).map(|(_, rest)| rest)
             }),
         })?;
@@ -83,11 +82,11 @@ impl Launcher {
             let package = words.first_mut()?;
             let version = package.match_indices(['@', '=']).map(|(at, _)| at).find(|at| *at > 0);
             package.truncate(version.unwrap_or(package.len()));
-            if command.program() == "npm" && words.get(1).is_some_and(|word| word == "--") {
+            if program == "npm" && words.get(1).is_some_and(|word| word == "--") {
                 words.remove(1);
             }
         }
-        words.extend((command.program() == "xargs" && !words.is_empty()).then(|| UNKNOWN.to_owned()));
+        words.extend((program == "xargs" && !words.is_empty()).then(|| UNKNOWN.to_owned()));
         derived(&inner, words)
     }
 }

@@ -2,19 +2,31 @@
 
 use std::path::Path;
 
-const SOURCE_EXTENSIONS: &str = "js jsx mjs cjs ts tsx mts cts vue svelte astro py rb rake go rs java kt kts \
-    scala groovy swift m mm php cs fs c cc cpp cxx h hh hpp dart ex exs zig";
-const TEST_DIRECTORIES: &str = "test tests __tests__ __snapshots__ testdata e2e";
+#[rustfmt::skip]
+const SOURCE_EXTENSIONS: &[&str] = &[
+    "js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts", "vue", "svelte", "astro", "py", "rb", "rake",
+    "go", "rs", "java", "kt", "kts", "scala", "groovy", "swift", "m", "mm", "php", "cs", "fs", "c", "cc",
+    "cpp", "cxx", "h", "hh", "hpp", "dart", "ex", "exs", "zig",
+];
+const TEST_DIRECTORIES: &[&str] = &["test", "tests", "__tests__", "__snapshots__", "testdata", "e2e"];
 /// These end a test's name in camel case, as in `CartTest.java`.
-const TEST_CLASS_ENDINGS: &str = "Test Tests IT";
-const CLASS_EXTENSIONS: &str = "java kt scala groovy swift php cs";
-const PROSE_EXTENSIONS: &str = "md mdx rst adoc";
+const TEST_CLASS_ENDINGS: &[&str] = &["Test", "Tests", "IT"];
+const CLASS_EXTENSIONS: &[&str] = &["java", "kt", "scala", "groovy", "swift", "php", "cs"];
+const PROSE_EXTENSIONS: &[&str] = &["md", "mdx", "rst", "adoc"];
 
-const SENSITIVE_WORDS: &str = "auth authn authz oauth authenticate authenticated authentication authenticator \
-    authorize authorizer authorization authorisation permission permissions security payment payments billing \
-    migrate migration migrations schema schemas prisma dockerfile containerfile";
-const LOCKFILES: &str = "package-lock.json npm-shrinkwrap.json pnpm-lock.yaml yarn.lock bun.lock bun.lockb \
-    Cargo.lock composer.lock Gemfile.lock poetry.lock uv.lock Pipfile.lock go.sum gradle.lockfile";
+#[rustfmt::skip]
+const SENSITIVE_WORDS: &[&str] = &[
+    "auth", "authn", "authz", "oauth", "authenticate", "authenticated", "authentication", "authenticator",
+    "authorize", "authorizer", "authorization", "authorisation", "permission", "permissions", "security",
+    "payment", "payments", "billing", "migrate", "migration", "migrations", "schema", "schemas", "prisma",
+    "dockerfile", "containerfile",
+];
+#[rustfmt::skip]
+const LOCKFILES: &[&str] = &[
+    "package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb",
+    "Cargo.lock", "composer.lock", "Gemfile.lock", "poetry.lock", "uv.lock", "Pipfile.lock", "go.sum",
+    "gradle.lockfile",
+];
 
 /// Whether it is a program's text, as opposed to docs, data or settings. Tests are code too.
 pub fn is_code(path: &Path) -> bool {
@@ -22,16 +34,16 @@ pub fn is_code(path: &Path) -> bool {
 }
 
 pub fn is_test(path: &Path) -> bool {
-    let is_in = |names| path.parent().into_iter().flatten().any(|dir| among(names, &dir.to_string_lossy()));
+    let is_in =
+        |names: &[&str]| path.parent().into_iter().flatten().any(|dir| among(names, &dir.to_string_lossy()));
     let stem = path.file_stem().unwrap_or_default().to_string_lossy();
     let lower = stem.to_lowercase();
-    let is_named_so = lower.split('.').skip(1).any(|part| among("test spec", part))
-        || among("test tests conftest", &lower)
-        || lower.starts_with("test_") && has_extension(path, "py rb c cc cpp")
+    let is_named_so = lower.split('.').skip(1).any(|part| among(&["test", "spec"], part))
+        || among(&["test", "tests", "conftest"], &lower)
+        || lower.starts_with("test_") && has_extension(path, &["py", "rb", "c", "cc", "cpp"])
         || ["_test", "_tests"].iter().any(|ending| lower.ends_with(ending))
-        || has_extension(path, "rb") && (lower.ends_with("_spec") || is_in("spec"))
-        || has_extension(path, CLASS_EXTENSIONS)
-            && TEST_CLASS_ENDINGS.split(' ').any(|end| stem.ends_with(end));
+        || has_extension(path, &["rb"]) && (lower.ends_with("_spec") || is_in(&["spec"]))
+        || has_extension(path, CLASS_EXTENSIONS) && TEST_CLASS_ENDINGS.iter().any(|end| stem.ends_with(end));
     is_code(path) && is_named_so || is_in(TEST_DIRECTORIES) && !has_extension(path, PROSE_EXTENSIONS)
 }
 
@@ -52,12 +64,12 @@ fn humps(word: &[u8]) -> impl Iterator<Item = &[u8]> {
     ends.scan(0, |start, end| Some(&word[std::mem::replace(start, end)..end]))
 }
 
-fn has_extension(path: &Path, extensions: &str) -> bool {
+fn has_extension(path: &Path, extensions: &[&str]) -> bool {
     path.extension().is_some_and(|extension| among(extensions, &extension.to_string_lossy()))
 }
 
-fn among(words: &str, word: &str) -> bool {
-    words.split(' ').any(|listed| listed.eq_ignore_ascii_case(word))
+fn among(words: &[&str], word: &str) -> bool {
+    words.iter().any(|listed| listed.eq_ignore_ascii_case(word))
 }
 
 #[cfg(test)]

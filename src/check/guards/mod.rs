@@ -42,9 +42,7 @@ impl Check for Options {
     fn run(&self, task: &Task<'_>) -> Result<Outcome> {
         let scope = Scope::new(task, self)?;
         let (mut findings, mut notes, mut guards, mut applied) = (Vec::new(), Vec::new(), Vec::new(), 0);
-        for (rule, guard) in
-            GUARDS.iter().filter(|(rule, _)| self.only.is_empty() || self.only.contains(rule))
-        {
+        for (rule, guard) in GUARDS.iter().filter(|(rule, _)| self.is_selected(*rule)) {
             let verdict = match self.off.get(rule) {
                 Some(reason) => Verdict::Off(reason.clone()),
                 None => guard(&scope)?,
@@ -78,6 +76,12 @@ impl Check for Options {
             Outcome::of(findings)
         };
         Ok(Outcome { notes, data: json!({ "guards": guards }), ..outcome }.summary(summary))
+    }
+}
+
+impl Options {
+    fn is_selected(&self, rule: Rule) -> bool {
+        self.only.is_empty() || self.only.contains(&rule)
     }
 }
 

@@ -1,4 +1,4 @@
-//! What the guards look at. Each part is read once, and only if a guard asks for it.
+//! What the guards look at. Each part is read once.
 
 use std::cell::OnceCell;
 use std::path::Path;
@@ -7,30 +7,42 @@ use super::ci::Ci;
 use super::files;
 use super::scripts::Scripts;
 use crate::check::Task;
-use crate::config::checks::guards::Options;
+use crate::config::checks::guards::{Options, Rule};
 use crate::config::{Key, Stage};
 use crate::formats::shell::Command;
 use crate::model::{Finding, Result};
 use crate::reach::{Reach, Reached};
+use crate::sys;
 
 pub struct Scope<'a> {
     pub task: &'a Task<'a>,
     pub options: &'a Options,
     /// The project's own files in the task's directory, relative to the root. A deleted one may be among them.
     pub files: Vec<&'a Path>,
-    ci: OnceCell<Ci>,
+    ci: Ci,
     scripts: OnceCell<Scripts>,
     stages: OnceCell<Result<Vec<Vec<Reached>>>>,
 }
 
 impl<'a> Scope<'a> {
     pub fn new(task: &'a Task<'a>, options: &'a Options) -> Result<Self> {
-        let mut all: Vec<_> = task.project.files()?.iter().map(|file| &**file).collect();
+        let project = task.project;
+        // git lists the files while the workflows are read.
+        let (all, (ci, scripts)) = sys::both(
+            || project.files(),
+            || {
+                let ci = Ci::load(project);
+                let is_needed = options.is_selected(Rule::NoTestRetries)
+                    && !options.off.contains_key(&Rule::NoTestRetries);
+                let scripts = if is_needed { Scripts::of(&ci, project).into() } else { OnceCell::new() };
+                (ci, scripts)
+            },
+        );
+        let mut all: Vec<_> = all?.iter().map(|file| &**file).collect();
         all.retain(|file| {
             file.starts_with(task.dir) && !files::is_foreign(file.strip_prefix(task.dir).unwrap_or(file))
         });
-        let (ci, scripts, stages) = Default::default();
-        Ok(Self { task, options, files: all, ci, scripts, stages })
+        Ok(Self { task, options, files: all, ci, scripts, stages: OnceCell::new() })
     }
 
     pub fn root(&self) -> &'a Path {
@@ -42,7 +54,7 @@ impl<'a> Scope<'a> {
     }
 
     pub fn ci(&self) -> &Ci {
-        self.ci.get_or_init(|| Ci::load(self.task.project))
+        &self.ci
     }
 
     /// What the workflows' steps run.

@@ -15,8 +15,11 @@ use crate::reach::{Reach, Reached};
 /// The inputs in which the actions that repeat a command take it.
 const COMMAND_INPUTS: [&str; 2] = ["command", "run"];
 
-const PLUMBING: &str = "[ [[ test echo printf cd export set cat cp mv rm ln ls mkdir chmod tar zip 7z curl wget git gh grep which \
-    rustup strip shasum sha256sum certutil";
+#[rustfmt::skip]
+const PLUMBING: &[&str] = &[
+    "[", "[[", "test", "echo", "printf", "cd", "export", "set", "cat", "cp", "mv", "rm", "ln", "ls", "mkdir", "chmod",
+    "tar", "zip", "7z", "curl", "wget", "git", "gh", "grep", "which", "rustup", "strip", "shasum", "sha256sum", "certutil",
+];
 
 /// A step, and all that leads to it.
 #[derive(Clone, Copy)]
@@ -125,8 +128,7 @@ impl<'a> Placed<'a> {
 
 /// Whether `command` starts no test or script, whatever it is given.
 pub fn is_plumbing(command: &Command) -> bool {
-    let program = command.program();
-    PLUMBING.split(' ').any(|it| it == program)
+    PLUMBING.contains(&command.program())
 }
 
 fn depends_on_unknowns(Reached { command, .. }: &Reached) -> bool {

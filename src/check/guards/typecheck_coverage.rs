@@ -8,11 +8,11 @@ use serde_json::Value;
 
 use super::files::{self, extension, name};
 use super::{Scope, Verdict};
-use crate::check::Task;
 use crate::check::workflows::UNREADABLE;
+use crate::check::{Task, parallel};
 use crate::formats::shell::{Arguments, Command, UNKNOWN};
 use crate::model::{Error, ErrorContext, Finding, Result, text};
-use crate::sys::process::Shell;
+use crate::sys::{self, process::Shell};
 use crate::workspace::{Manifest, Unreadable};
 
 const RULE: &str = "typecheck-coverage";
@@ -159,17 +159,7 @@ fn list_all(scope: &Scope<'_>, programs: &Programs<'_>) -> Vec<Result<Vec<PathBu
                 .remedy("install the project's packages, and see that the command works")
         })
     };
-    let workers =
-        task.project.config.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, Into::into);
-    std::thread::scope(|threads| {
-        let shares = programs.chunks(programs.len().div_ceil(workers).max(1));
-        let running: Vec<_> =
-            shares.map(|share| threads.spawn(|| share.iter().map(listed).collect::<Vec<_>>())).collect();
-        running
-            .into_iter()
-            .flat_map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-            .collect()
-    })
+    parallel::map(&programs, task.project.config.jobs.map_or_else(sys::cpu_count, Into::into), listed)
 }
 
 fn list(task: &Task<'_>, command: &Command, arguments: &[PathBuf]) -> Result<Vec<PathBuf>> {

@@ -10,14 +10,12 @@ mod samples;
 mod survey;
 mod uv;
 
-use std::thread;
-
 use serde_json::json;
 
 use self::discover::Found;
 use self::manager::{Lock, Manager};
 use self::survey::{Rule, Survey};
-use crate::check::{Check, Task};
+use crate::check::{Check, Task, parallel};
 use crate::config::checks::install_fresh::Options;
 use crate::model::{Finding, Outcome, Result, text};
 use crate::sys;
@@ -27,7 +25,8 @@ impl Check for Options {
         let Found { locks, left_alone, mut findings } = discover::projects(task, &self.exclude)?;
         let name = |lock: &Lock| task.project.relative(&lock.file).display().to_string();
         let mut projects = Vec::new();
-        for (lock, (packages, found)) in locks.iter().zip(survey_all(task, &locks)) {
+        let surveys = parallel::map(&locks, sys::cpu_count(), |lock| survey(task, lock));
+        for (lock, (packages, found)) in locks.iter().zip(surveys) {
             projects.push(json!({
                 "lockfile": name(lock), "manager": lock.manager.name(), "packages": packages, "fresh": found.is_empty(),
             }));
@@ -47,19 +46,6 @@ impl Check for Options {
         outcome.data = json!({ "projects": projects, "not_checked": left_alone.collect::<Vec<_>>() });
         Ok(outcome)
     }
-}
-
-fn survey_all(task: &Task<'_>, locks: &[Lock]) -> Vec<(Option<usize>, Vec<Finding>)> {
-    let survey_each = |locks: &[Lock]| locks.iter().map(|lock| survey(task, lock)).collect::<Vec<_>>();
-    thread::scope(|scope| {
-        let mut shares = locks.chunks(locks.len().div_ceil(sys::cpu_count()).max(1));
-        let own = shares.next().unwrap_or_default();
-        let others: Vec<_> = shares.map(|share| scope.spawn(move || survey_each(share))).collect();
-        let others = others
-            .into_iter()
-            .flat_map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-        survey_each(own).into_iter().chain(others).collect()
-    })
 }
 
 /// How many installed packages were compared, where gate does that itself, and what is wrong.

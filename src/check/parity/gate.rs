@@ -55,7 +55,8 @@ pub enum Gap {
 }
 
 impl<'a> Gate<'a> {
-    pub fn of(project: &'a Project, reach: &mut Reach) -> Result<Self> {
+    pub fn of(project: &'a Project) -> Result<Self> {
+        let mut reach = Reach::new(project.top());
         let (locals, by_key, by_program, written, run_in_ci) = Default::default();
         let mut gate = Self {
             config: &project.config,

@@ -11,6 +11,7 @@ pub mod signature;
 pub mod snippet;
 
 use std::collections::HashMap;
+use std::rc::Rc;
 
 use ci::{Ci, Item, Kind, Leg};
 use exemptions::Exemptions;
@@ -18,9 +19,11 @@ use gate::{Gap, Gate};
 use serde::Serialize;
 
 use crate::check::{Check, Task};
+use crate::config::Stage;
 use crate::model::{Finding, Outcome, Result, text};
 use crate::project::Project;
-use crate::reach::Reach;
+use crate::reach::{Reach, Reached};
+use crate::sys;
 
 pub struct Parity;
 
@@ -73,20 +76,27 @@ pub enum Status {
 
 impl Comparison {
     pub fn of(project: &Project) -> Result<Self> {
-        let mut reach = Reach::new(project.top());
-        let ci = Ci::read(project.top(), &project.root, &mut reach);
-        Self::between(&ci, project)
+        let (top, root) = (project.top(), &project.root);
+        let (gate, ci) = sys::both(|| Gate::of(project), || Ci::read(top, root, &mut Reach::new(top)));
+        Ok(Self::judged(&ci, gate?, project))
     }
 
     pub fn between(ci: &Ci, project: &Project) -> Result<Self> {
-        let mut gate = Gate::of(project, &mut Reach::new(project.top()))?;
+        Ok(Self::judged(ci, Gate::of(project)?, project))
+    }
+
+    fn judged(ci: &Ci, mut gate: Gate<'_>, project: &Project) -> Self {
         let mut exemptions = Exemptions::of(&project.config);
         let mut commands: Vec<Row> = findings::unreadable_files(ci).collect();
-        let mut seen = HashMap::new();
+        let (mut seen, mut answers) = (HashMap::new(), HashMap::new());
         for (leg_index, leg) in ci.legs.iter().enumerate() {
             for (index, item) in leg.items.iter().enumerate() {
                 let mut row = Row::of(leg, item, (leg_index, index), project);
-                row.judge(leg, item, &mut gate, &mut exemptions);
+                let cover = |check: &Rc<Reached>, is_tolerated| {
+                    let answer = answers.entry((Rc::as_ptr(check), is_tolerated));
+                    answer.or_insert_with(|| gate.cover(check, is_tolerated)).clone()
+                };
+                row.judge(leg, item, cover, &mut exemptions);
                 let key = (&leg.workflow, &leg.job, &item.step.file, item.line, &item.text, row.dir.clone());
                 let place = *seen.entry(key).or_insert(commands.len());
                 match commands.get_mut(place) {
@@ -97,7 +107,7 @@ impl Comparison {
             }
         }
         let findings = findings::all(ci, project, &commands, &gate, &exemptions);
-        Ok(Self { in_step: !findings.iter().any(Finding::is_error), commands, findings })
+        Self { in_step: !findings.iter().any(Finding::is_error), commands, findings }
     }
 
     pub fn count(&self, status: Status) -> usize {
@@ -134,12 +144,18 @@ impl Row {
         }
     }
 
-    fn judge(&mut self, leg: &Leg, item: &Item, gate: &mut Gate<'_>, exemptions: &mut Exemptions<'_>) {
+    fn judge<'a>(
+        &mut self,
+        leg: &Leg,
+        item: &Item,
+        cover: impl FnOnce(&Rc<Reached>, bool) -> Result<&'a Stage, Gap>,
+        exemptions: &mut Exemptions<'_>,
+    ) {
         let exempted = exemptions.reason_for(self, item);
         let answer = match (&item.kind, &item.reached) {
             (Kind::Setup, _) => return,
             (Kind::Unreadable(cause), _) => Err(Gap::Unreadable(cause.clone())),
-            (Kind::Check, Some(reached)) => gate.cover(reached, item.step.is_tolerated),
+            (Kind::Check, Some(reached)) => cover(reached, item.step.is_tolerated),
             _ => Err(Gap::Missing(Some("gate cannot see what this action runs".to_owned()))),
         };
         let out_of_reach = match leg.foreign_os {

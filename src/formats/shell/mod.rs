@@ -84,7 +84,7 @@ pub enum Output {
 }
 
 /// How a script is started. A variable that is not in `env` is unknown.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct Start {
     pub dir: PathBuf,
     pub env: Variables,

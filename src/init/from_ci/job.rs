@@ -31,7 +31,7 @@ impl<'a> Job<'a> {
         let commands = || {
             leg.items
                 .iter()
-                .filter_map(|item| item.reached.as_ref())
+                .filter_map(|item| item.reached.as_deref())
                 .flat_map(Reached::all)
                 .map(|it| &it.command)
         };

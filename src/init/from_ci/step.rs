@@ -26,7 +26,7 @@ pub fn entry(
     place: &Place,
     reach: &mut Reach,
 ) -> Result<Entry, String> {
-    let check = item.reached.as_ref().ok_or("no command is known for this action")?;
+    let check = item.reached.as_deref().ok_or("no command is known for this action")?;
     let checks: Vec<_> =
         step.iter().filter(|it| it.kind == Kind::Check).filter_map(|it| it.reached.as_ref()).collect();
     let stands_alone = checks.iter().all(|it| stands_alone(&it.command, checks.len()));

@@ -102,7 +102,7 @@ impl Search<'_> {
             for (key, script) in suspects {
                 let here = |finding: Finding| finding.file(file).line(package.line(&["scripts", key]));
                 match reach.script(script, &start) {
-                    Ok(all) => all.iter().for_each(|reached| self.commands(reached, here)),
+                    Ok(all) => all.iter().for_each(|reached| self.readable_commands(reached, here)),
                     Err(fault) => self.findings.push(here(unparsed(&fault.message))),
                 }
             }
@@ -113,7 +113,7 @@ impl Search<'_> {
         let scope = self.scope;
         for (stage, commands) in scope.stages()? {
             for reached in commands {
-                self.commands(reached, |finding| scope.in_config(finding, stage, &["run"]));
+                self.readable_commands(reached, |finding| scope.in_config(finding, stage, &["run"]));
             }
         }
         Ok(())
@@ -161,14 +161,22 @@ impl Search<'_> {
         }
     }
 
+    /// As [`Self::commands`], and what cannot be read is a finding too.
+    fn readable_commands(&mut self, outer: &Reached, here: impl Fn(Finding) -> Finding) {
+        self.findings.extend(unseen(outer, self.scope.task.project, &here));
+        self.commands(outer, here);
+    }
+
     /// Looks at all that `outer` reaches. A flag is reported where it is written, and otherwise `here`.
     fn commands(&mut self, outer: &Reached, here: impl Fn(Finding) -> Finding) {
-        self.findings.extend(unseen(outer, self.scope.task.project, &here));
         for reached @ Reached { command, written_in, .. } in outer.all() {
-            if commands::is_test(command) {
+            let is_test = commands::is_test(command);
+            if is_test {
                 self.test_commands.insert(shell::shown(&command.typed));
             }
-            let Some(what) = cause(reached).filter(|what| !self.variables.contains(what)) else { continue };
+            let Some(what) = cause(reached, is_test).filter(|what| !self.variables.contains(what)) else {
+                continue;
+            };
             let elsewhere = written_in
                 .as_ref()
                 .filter(|_| !outer.command.typed.contains(what) && variable(&outer.command).is_none());
@@ -181,13 +189,12 @@ impl Search<'_> {
 }
 
 /// The flag or the variable with which a command retries, or has a later one do so.
-fn cause(Reached { command, inner, .. }: &Reached) -> Option<&str> {
-    let is_test = commands::is_test(command);
-    let flag = commands::flag(command, inner.is_empty()).filter(|_| is_test);
+fn cause(Reached { command, inner, .. }: &Reached, is_test: bool) -> Option<&str> {
+    let own = || commands::flag(command, inner.is_empty()).or_else(|| variable(command));
     // As in `docker run -e` or `echo … >> $GITHUB_ENV`.
     let mut settings = command.words.iter().filter_map(|word| word.split_once('='));
     let passed_on = settings.find(|(name, value)| commands::is_retry_variable(name, value));
-    flag.or(variable(command).filter(|_| is_test)).or(passed_on.map(|(name, _)| name))
+    is_test.then(own).flatten().or(passed_on.map(|(name, _)| name))
 }
 
 fn variable(command: &Command) -> Option<&str> {

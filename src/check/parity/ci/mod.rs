@@ -1,6 +1,7 @@
 //! Everything that CI runs for a branch push, a pull request or a merge queue.
 
 mod scope;
+mod script;
 mod steps;
 
 use std::collections::{BTreeMap, HashSet};
@@ -8,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use scope::Scope;
+use script::Scripts;
 
 use super::known;
 use crate::check::workflows::{File, Workflows};
@@ -54,7 +56,8 @@ pub struct Item {
     /// As reports print it and exemptions match it.
     pub text: String,
     pub kind: Kind,
-    pub reached: Option<Reached>,
+    /// Items that run the same script in the same way share it.
+    pub reached: Option<Rc<Reached>>,
     pub needs_secret: bool,
 }
 
@@ -88,7 +91,7 @@ pub enum Kind {
 
 struct Walk<'a> {
     workflows: &'a Workflows,
-    reach: &'a mut Reach,
+    scripts: Scripts<'a>,
     top: &'a Path,
     legs: Vec<Leg>,
     /// The workflows and actions that led here.
@@ -100,8 +103,14 @@ impl Ci {
     /// `top` is the top of the worktree and `root` the directory of `gate.toml`.
     pub fn read(top: &Path, root: &Path, reach: &mut Reach) -> Self {
         let workflows = Workflows::load(top, root);
-        let mut walk =
-            Walk { workflows: &workflows, reach, top, legs: Vec::new(), way: Vec::new(), steps: 0 };
+        let mut walk = Walk {
+            workflows: &workflows,
+            scripts: Scripts::new(top, reach),
+            top,
+            legs: Vec::new(),
+            way: Vec::new(),
+            steps: 0,
+        };
         for file in &workflows.files {
             let triggers = file.content.triggers.iter().filter(|trigger| judges_changes(trigger));
             let events: Vec<_> = triggers.map(|trigger| trigger.event.clone()).collect();

@@ -4,15 +4,15 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::scope::{Os, Scope};
-use super::{Action, Item, Kind, Leg, SECRET, Step, Walk, shown, uses_text};
-use crate::check::parity::{classify, known};
+use super::script::Classified;
+use super::{Action, Item, Kind, Leg, SECRET, Step, Walk, uses_text};
+use crate::check::parity::known;
 use crate::check::workflows::File;
 use crate::formats::shell::{Command, Output, Start, UNKNOWN};
 use crate::formats::workflow::evaluate::Contexts;
 use crate::formats::workflow::{self, Job, RunSettings, Uses, Workflow, all_steps, is_posix, shell_program};
 use crate::formats::yaml::Node;
 use crate::model::text;
-use crate::reach::Reached;
 
 /// What the steps of a job, or of an action, share.
 #[derive(Clone)]
@@ -126,7 +126,7 @@ impl Walk<'_> {
     }
 
     fn commands(&mut self, step: Step, scope: &Scope, line_of: impl Fn(usize) -> usize) -> Vec<Item> {
-        let all = match self.reach.script(&step.script, &step.start) {
+        let all = match self.scripts.commands(&step.script, &step.start) {
             Ok(all) => all,
             Err(fault) => {
                 let line = line_of(fault.line.min(step.script.lines().count()).saturating_sub(1));
@@ -134,37 +134,20 @@ impl Walk<'_> {
                     &step.file,
                     line,
                     first_line(&step.script),
-                    Kind::Unreadable(fault.message),
+                    Kind::Unreadable(fault.message.clone()),
                 )];
             }
         };
         let step = Rc::new(step);
-        let checks = classify::checks_among(&all);
-        let item = |(reached, is_check): (Reached, bool)| {
-            let command = &reached.command;
-            let kind = match is_check {
-                false => Kind::Setup,
-                true if reached.launched().command.words.iter().all(|word| shown(word) == "*") => {
-                    Kind::Unreadable("the whole command is known only at run time".to_owned())
-                }
-                true => Kind::Check,
-            };
-            let own_secret = |(name, value): (&String, &String)| {
-                value.contains(SECRET) && step.start.env.get(name) != Some(value)
-            };
-            let names_secret =
-                command.words.iter().any(|word| word.contains(SECRET)) || command.env.iter().any(own_secret);
-            let written = if is_check { known::with_settings(&reached) } else { command.typed.clone() };
-            Item {
-                step: step.clone(),
-                line: line_of(command.line - 1),
-                text: shown(&written.replace(&*self.top.to_string_lossy(), "$GITHUB_WORKSPACE")),
-                kind,
-                needs_secret: scope.has_secret || names_secret,
-                reached: Some(reached),
-            }
+        let item = |Classified { reached, text, kind, names_secret }: &Classified| Item {
+            step: step.clone(),
+            line: line_of(reached.command.line - 1),
+            text: text.clone(),
+            kind: kind.clone(),
+            needs_secret: scope.has_secret || *names_secret,
+            reached: Some(reached.clone()),
         };
-        all.into_iter().zip(checks).map(item).collect()
+        all.iter().map(item).collect()
     }
 
     fn action(

@@ -63,7 +63,7 @@ fn tail_fits(tail: &str, arguments: &[String]) -> bool {
     let is_value = |at: usize| at > 0 && COMMANDS.valued.contains(&arguments[at - 1]);
     let mut operands =
         arguments.iter().enumerate().filter(|(at, word)| !word.starts_with(['-', '+']) && !is_value(*at));
-    tail.split_whitespace().all(|token| match token.split_at(1) {
+    tail.split_ascii_whitespace().all(|token| match token.split_at(1) {
         ("-", _) => has_flag(token),
         ("!", flags) => !has_flag(flags),
         ("~", words) => arguments.iter().any(|word| is_one_of(words, word)),
