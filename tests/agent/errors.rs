@@ -18,6 +18,23 @@ fn malformed_input_is_named() {
 }
 
 #[test]
+fn text_that_was_cut_inside_an_emoji_is_still_read() {
+    let (project, _agent) = Agent::at_work("");
+    let send = |fields: &str| {
+        let cwd = json!(project.dir);
+        hook(&project, format!(r#"{{"session_id": "session", "cwd": {cwd}, {fields}}}"#).as_bytes())
+    };
+    let claim = r#""hook_event_name": "Stop", "last_assistant_message": "Done \ud83c""#;
+    send(claim).blocks("no check has passed");
+    send(
+        r#""hook_event_name": "PostToolUse", "tool_name": "Bash", "tool_input": {"command": "pytest"},
+        "tool_response": {"stdout": "3 passed \ud83c"}"#,
+    )
+    .is_silent();
+    send(claim).is_silent();
+}
+
+#[test]
 fn endless_input_is_refused() {
     Answer::of(Project::empty().try_sh("gate hook agent < /dev/zero")).only_tells("over the limit");
 }
@@ -63,6 +80,10 @@ fn bad_options_are_errors_of_gate_toml() {
 #[test]
 fn old_baselines_make_way_for_new_ones() {
     let project = repository(STAGE);
-    (0..45).for_each(|n| Agent::unseen(&project, &n.to_string()).send("SessionStart", json!({})).is_silent());
-    assert_eq!(project.sh("ls .git/gate/worktrees/*/agents/baselines | wc -l"), "40");
+    let on_shelf = |script: &str| project.sh(&format!("cd .git/gate/worktrees/*/agents/baselines; {script}"));
+    Agent::start(&project);
+    on_shelf("touch old-{1..44}");
+    Agent::unseen(&project, "later").send("SessionStart", json!({})).is_silent();
+    assert_eq!(on_shelf("ls | wc -l"), "40");
+    assert_ne!(on_shelf("find . -type f -size +0"), "");
 }

@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, poll};
-use serde::Deserialize;
+use serde::de::Visitor;
+use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
@@ -37,8 +38,30 @@ pub struct Event {
     pub(super) duration_ms: Option<f64>,
     pub(super) stop_hook_active: Option<bool>,
     pub(super) background_tasks: Option<Value>,
-    last_assistant_message: Option<String>,
-    prompt_response: Option<String>,
+    last_assistant_message: Option<Text>,
+    prompt_response: Option<Text>,
+}
+
+/// A string that may hold half a surrogate pair, as JavaScript leaves when it cuts text short.
+#[derive(Debug, Default)]
+pub struct Text(pub String);
+
+impl<'de> Deserialize<'de> for Text {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Lossy;
+        impl Visitor<'_> for Lossy {
+            type Value = Text;
+
+            fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.write_str("a string")
+            }
+
+            fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Text, E> {
+                Ok(Text(String::from_utf8_lossy(bytes).into_owned()))
+            }
+        }
+        deserializer.deserialize_bytes(Lossy)
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -71,7 +94,8 @@ impl Event {
     /// The agent's last message. Early releases of Claude Code leave it to the transcript, which may
     /// lack it. Codex leaves it out only if there is none.
     pub(super) fn message(&self) -> Option<String> {
-        let given = self.last_assistant_message.clone().or_else(|| self.prompt_response.clone());
+        let given =
+            self.last_assistant_message.as_ref().or(self.prompt_response.as_ref()).map(|text| text.0.clone());
         let transcript = self.agent_transcript_path.as_ref().or(self.transcript_path.as_ref());
         given.or_else(|| last_message(transcript?)).or_else(|| self.turn_id.is_some().then(String::new))
     }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::Event;
+use super::event::{Event, Text};
 
 const UNREPORTED: &str = "this agent does not tell hooks how a command ended";
 const UNFINISHED: &str = "it was interrupted, or left running in the background";
@@ -38,14 +38,14 @@ pub enum Ending {
 struct Response {
     #[serde(alias = "exit_code")]
     exit_code: Option<i64>,
-    stdout: Option<String>,
-    stderr: Option<String>,
+    stdout: Option<Text>,
+    stderr: Option<Text>,
     interrupted: Option<bool>,
     background_task_id: Option<IgnoredAny>,
     timed_out_after_ms: Option<IgnoredAny>,
     /// Claude Code sets it when it forgives an exit code, such as grep's 1.
     return_code_interpretation: Option<IgnoredAny>,
-    llm_content: Option<String>,
+    llm_content: Option<Text>,
     error: Option<IgnoredAny>,
 }
 
@@ -74,7 +74,7 @@ impl<'a> Call<'a> {
                 Ending::Failure
             }
             Some(Response { exit_code: Some(0), .. }) => Ending::Success,
-            Some(Response { llm_content: Some(text), .. }) => gemini_ending(&text),
+            Some(Response { llm_content: Some(text), .. }) => gemini_ending(&text.0),
             // Claude Code sends another event for a failure.
             Some(Response { stdout: Some(_), .. }) if self.event.turn_id.is_none() => Ending::Success,
             _ => Ending::Unknown(UNREPORTED),
@@ -84,7 +84,7 @@ impl<'a> Call<'a> {
     /// As much of what the command printed as the event shows.
     pub fn output(&self) -> String {
         let streams = self.response().map(|it| [it.stdout, it.stderr, it.llm_content]).unwrap_or_default();
-        streams.map(Option::unwrap_or_default).join("\n")
+        streams.map(|text| text.unwrap_or_default().0).join("\n")
     }
 
     /// `None` under Codex, which gives the output alone, as a string, whatever the exit code.
