@@ -10,8 +10,10 @@ use crate::model::text;
 use crate::sys::process::Exit;
 
 const LOOK: Duration = Duration::from_millis(5);
-/// How long a death and the last thing that the server said may be apart on their way here.
-const LAST_WORDS: Duration = Duration::from_millis(250);
+/// How long what a dead server said may take to get here. Only a pipe that outlives it has this waited out.
+const LAST_WORDS: Duration = Duration::from_secs(2);
+/// How long a server may take to die after it has closed a stream.
+const DYING: Duration = Duration::from_millis(500);
 
 /// Why a wait came to nothing. It reads on from "the server".
 #[derive(Debug)]
@@ -111,7 +113,7 @@ impl<'a> Watch<'a> {
 
     /// Explains a stream or a connection that broke: by the server's death, or else as `what`.
     pub fn broken(self, what: impl Into<String>) -> Halt {
-        match Self::new(self.server, 2 * LAST_WORDS).poll(|| Ok(None::<()>)) {
+        match Self::new(self.server, DYING).poll(|| Ok(None::<()>)) {
             Err(halt @ (Halt::Died(_) | Halt::Cancelled)) => halt,
             _ => Halt::Wrong(what.into()),
         }
