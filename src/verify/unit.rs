@@ -129,7 +129,8 @@ impl Branch {
     fn find(repo: &Repo, entry: &Entry, settings: &Settings) -> Result<Self> {
         let name = entry.branch_name();
         if !repo.is_branch_name(name)? {
-            return Err(Error::new(format!("`{name}` cannot be the name of a branch")));
+            let error = Error::new(format!("`{name}` cannot be the name of a branch"));
+            return Err(error.help("name a branch as `git branch` or `git branch -r` lists it; for a commit, use `gate run --rev`"));
         }
         let (local, tracking) = (format!("refs/heads/{name}"), format!("refs/remotes/{name}"));
         let mut branch = Self { tip: repo.tip(&local)?, reference: local, destination: None };
