@@ -37,11 +37,17 @@ fn the_timeout_ends_the_run_and_it_is_not_tried_again() {
 
 #[test]
 fn a_timeout_in_the_queue_does_not_use_up_the_one_run() {
-    let (project, agent) = Agent::at_work(&format!("[agent]\nmode = 'run'\ntimeout = '3s'\n{STAGE}"));
+    // Ignored, so that the content stays the same when the second run is given all the time it needs.
+    let (project, agent) = Agent::at_work("");
+    let allow = |timeout| {
+        project.write("gate.toml", format!("[agent]\nmode = 'run'\ntimeout = '{timeout}'\n{STAGE}"))
+    };
+    allow("2s").write(".gitignore", "gate.toml\n");
     let holder = project.start("lease -- sh -c 'echo held > $OUT/held; exec sleep 600'");
     project.await_out("held");
     agent.claims().blocks("in the queue for the lease");
     drop(holder);
+    allow("5m");
     agent.claims().is_silent();
     assert_eq!(project.out("runs"), "ran\n");
 }

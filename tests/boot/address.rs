@@ -56,7 +56,10 @@ fn localhost_is_loopback() {
 
 #[test]
 fn a_fixed_port_must_be_allowed() {
-    let port = (20000..30000).find(|&port| TcpListener::bind(("127.0.0.1", port)).is_ok()).unwrap();
+    // From a random start, since the suite may be running in another worktree too.
+    let port = (fastrand::u16(20000..29000)..30000)
+        .find(|&port| TcpListener::bind(("127.0.0.1", port)).is_ok())
+        .unwrap();
     let start =
         format!(r#"start = '''echo '{{"url": "http://127.0.0.1:{port}"}}'; PORT={port} node service.js'''"#);
     let refused = booting(&start);

@@ -45,9 +45,11 @@ fn teardown_runs_after_ctrl_c() {
 
 #[test]
 fn teardown_runs_after_the_stage_times_out() {
-    let project = with_teardown("node service.js");
+    let project = booting(&format!(
+        "setup = 'echo setup >> $OUT/steps'\nstart = 'echo $$ > $OUT/pid; exec sleep 300'\n{TEARDOWN}"
+    ));
     project.write("gate.toml", project.read("gate.toml").replace("uses =", "timeout = '3s'\nuses ="));
-    assert_eq!(project.env("HANG", "1e9").gate("run --json").exits(1).statuses(), "boot=timed_out");
+    assert_eq!(project.gate("run --json").exits(1).statuses(), "boot=timed_out");
     assert_eq!(steps(&project), "setup teardown");
     assert_nothing_left(&project);
 }

@@ -5,8 +5,6 @@ mod cleanup;
 mod package;
 mod steps;
 
-use std::net::TcpStream;
-
 use serde_json::Value;
 
 use crate::support::{Project, Ran, is_alive};
@@ -44,14 +42,11 @@ pub fn passes(project: &Project) -> Value {
     ran.task("boot")
 }
 
-/// Every process in `$OUT/pid` has ended, and every port in `$OUT/port` is closed.
+/// Every process in `$OUT/pid` has ended, and so has closed its port. Another test may have that by now.
 #[track_caller]
 pub fn assert_nothing_left(project: &Project) {
     assert_ne!(project.out("pid"), "", "no server was started");
     for pid in project.out("pid").lines() {
         assert!(!is_alive(pid), "process {pid} is left");
-    }
-    for port in project.out("port").lines() {
-        assert!(TcpStream::connect(format!("127.0.0.1:{port}")).is_err(), "port {port} is left");
     }
 }

@@ -32,7 +32,7 @@ fn a_node_service_is_set_up_awaited_probed_and_torn_down() {
 fn a_python_service_on_a_given_port_need_announce_nothing() {
     let project = booting(
         r#"
-        start = 'echo $$ > $OUT/pid; echo $APP_PORT > $OUT/port; exec python3 -m http.server --bind 127.0.0.1 $APP_PORT'
+        start = 'echo $$ > $OUT/pid; exec python3 -m http.server --bind 127.0.0.1 $APP_PORT'
         port_env = 'APP_PORT'
         ready = '/'
         routes = [{ path = '/gate.toml', expect = '[stage.with]' }, { path = '/absent', status = 404 }]"#,
@@ -75,9 +75,9 @@ fn an_answer_that_never_ends_fails_its_route() {
 
 #[test]
 fn a_failed_setup_starts_nothing_and_is_torn_down() {
-    for setup in ["exit 3", "sleep 300"] {
+    for (setup, timeout) in [("exit 3", "5m"), ("sleep 300", "2s")] {
         let project = booting(&format!(
-            "setup = '{setup}'\nstart = 'node service.js'\nteardown = 'echo done > $OUT/teardown'\nstep_timeout = '2s'"
+            "setup = '{setup}'\nstart = 'node service.js'\nteardown = 'echo done > $OUT/teardown'\nstep_timeout = '{timeout}'"
         ));
         assert_eq!(fails(&project, "fixture_setup_failed").task("boot")["class"], "infra_blocked");
         assert_eq!((project.out("pid"), project.out("teardown")), (String::new(), "done\n".to_owned()));
@@ -104,11 +104,11 @@ fn a_start_that_ends_without_a_url_fails() {
 
 #[test]
 fn silent_or_endless_output_fails_at_the_timeout() {
+    let project = booting("start = 'echo $$ >> $OUT/pid; exec $SERVER'\nstep_timeout = '500ms'");
     for command in ["sleep 300", "yes", "cat /dev/zero"] {
-        let project = booting(&format!("start = 'echo $$ > $OUT/pid; exec {command}'\nstep_timeout = '1s'"));
-        fails(&project, "boot_failed_not_ready").says("announced no URL");
-        assert_nothing_left(&project);
+        fails(&project.env("SERVER", command), "boot_failed_not_ready").says("announced no URL");
     }
+    assert_nothing_left(&project);
 }
 
 #[test]

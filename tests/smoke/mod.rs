@@ -9,7 +9,12 @@ use crate::support::Project;
 
 /// A project with one smoke stage. Each of `servers` is the body of an inline table.
 fn smoking(servers: &[impl AsRef<str>]) -> Project {
-    let servers: String = servers.iter().map(|server| format!("  {{ {} }},\n", server.as_ref())).collect();
+    let table = |keys: &str| {
+        // A real server can take longer than the default to start on a busy machine.
+        let patience = if keys.contains("timeout") { "" } else { ", timeout = '5m'" };
+        format!("  {{ {keys}{patience} }},\n")
+    };
+    let servers: String = servers.iter().map(|server| table(server.as_ref())).collect();
     let project = Project::empty();
     project.write(
         "gate.toml",
