@@ -24,8 +24,8 @@ pub fn parse(parser: &mut Parser, script: &str) -> Result<(String, Tree), Unread
         let tree = parser.parse(&named, None).ok_or_else(|| failed("the shell parser stopped"))?;
         let repairs = repairs(&script, &tree);
         if repairs.is_empty() {
-            let fault =
-                first_fault(tree.root_node()).map(|node| Unreadable::at(node, "this is not valid shell"));
+            let fault = first_fault(tree.root_node())
+                .map(|node| Unreadable::at(node, "this is not valid shell, or not a form that gate knows"));
             return fault.map_or(Ok((script, tree)), Err);
         }
         let (mut repaired, mut done) = (String::new(), 0);
@@ -41,6 +41,9 @@ pub fn parse(parser: &mut Parser, script: &str) -> Result<(String, Tree), Unread
 /// What to insert, and where, for the grammar to read the script as bash does.
 fn repairs(script: &str, tree: &Tree) -> BTreeMap<usize, &'static str> {
     let (mut ends, mut braces) = (BTreeMap::new(), BTreeMap::new());
+    if tree.root_node().has_error() {
+        ends.extend(bare_loops(script).map(|offset| (offset, ";")));
+    }
     let mut pending = Vec::from_iter(script.contains('|').then(|| tree.root_node()));
     while let Some(node) = pending.pop() {
         let inner = parts(node);
@@ -58,6 +61,14 @@ fn repairs(script: &str, tree: &Tree) -> BTreeMap<usize, &'static str> {
         pending.extend(inner);
     }
     if ends.is_empty() && !tree.root_node().has_error() { braces } else { ends }
+}
+
+/// Where the name ends in each `for NAME do`, for which the grammar wants a `;`.
+fn bare_loops(script: &str) -> impl Iterator<Item = usize> {
+    script.match_indices("for ").filter_map(|(at, keyword)| {
+        let rest = script[at + keyword.len()..].trim_start_matches(|c: char| c.is_alphanumeric() || c == '_');
+        rest.strip_prefix(" do")?.starts_with(char::is_whitespace).then_some(script.len() - rest.len())
+    })
 }
 
 /// `|` binds more tightly than `&&` and `||`, but the grammar may put a list in a pipe. This is the pipe's real extent.

@@ -35,6 +35,11 @@ fn lines_after_a_long_pipe_are_commands_of_their_own() {
 }
 
 #[test]
+fn a_loop_over_the_arguments_needs_no_semicolon() {
+    assert_eq!(words("for x do t $x; done\nfor y do\n u\ndone"), ["t|*", "u"]);
+}
+
+#[test]
 fn loops_over_known_words_are_unrolled() {
     assert_eq!(words("for x in a b; do t $x; done; for y in p/*; do u $y; done"), ["t|a", "t|b", "u|p/*"]);
 }
