@@ -11,6 +11,8 @@ use crate::model::text;
 const NAMES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
 const QUIET_FLAGS: [&str; 8] =
     ["-s", "--silent", "--quiet", "-k", "--keep-going", "--no-print-directory", "-B", "-w"];
+/// What may stand before the command on a recipe's line.
+const PREFIXES: [char; 5] = ['@', '-', '+', ' ', '\t'];
 const MAX_EXPANSIONS: usize = 10_000;
 
 #[derive(Default)]
@@ -30,6 +32,19 @@ struct Rule {
     /// Each line's number and text, and whether it stands in a conditional.
     recipe: Vec<(usize, String, bool)>,
     conditional: bool,
+}
+
+impl Rule {
+    /// The recipe as `.ONESHELL` runs it. Each line keeps its number, and only the first its prefix.
+    fn as_one_script(&self) -> Option<(usize, String, bool)> {
+        let ((first, mut script, mut conditional), rest) = (self.recipe.first()?.clone(), &self.recipe[1..]);
+        for ((previous, ..), (number, line, is_conditional)) in self.recipe.iter().zip(rest) {
+            script += &"\n".repeat(number.saturating_sub(*previous).max(1));
+            script += line.trim_start_matches(PREFIXES);
+            conditional |= is_conditional;
+        }
+        Some((first, script, conditional))
+    }
 }
 
 impl Reach {
@@ -107,9 +122,12 @@ impl Reach {
             }
             let first = prerequisites.first().map_or("", String::as_str);
             let automatic = [("@", target), ("*", stem), ("<", first), ("^", &prerequisites.join(" "))];
-            for (line, recipe, is_conditional) in &rule.recipe {
+            let joined = makefile.declares(".ONESHELL", target).then(|| rule.as_one_script()).flatten();
+            for (line, recipe, is_conditional) in
+                joined.as_ref().map_or(&rule.recipe[..], std::slice::from_ref)
+            {
                 let recipe = makefile.expand(recipe, &automatic, &mut { MAX_EXPANSIONS }, 0);
-                let script = recipe.trim_start_matches(['@', '-', '+', ' ', '\t']);
+                let script = recipe.trim_start_matches(PREFIXES);
                 let is_ignored = recipe[..recipe.len() - script.len()].contains('-')
                     || makefile.declares(".IGNORE", target);
                 outer.command.mask = base.mask.or(is_ignored.then_some(Mask::Ignored));
@@ -124,10 +142,6 @@ impl Reach {
                 outer.command = base.clone();
                 entered?;
             }
-        }
-        // One shell for all lines loses every failure but the last.
-        if makefile.declares(".ONESHELL", target) && !makefile.value("$(.SHELLFLAGS)").contains('e') {
-            (outer.via, outer.inner) = (Via::Nothing, Vec::new());
         }
         Ok(())
     }

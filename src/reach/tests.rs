@@ -103,6 +103,16 @@ fn make_runs_prerequisites_with_variables_and_patterns() {
 }
 
 #[test]
+fn one_shell_carries_a_directory_and_a_failure_from_line_to_line() {
+    let makefile = ".ONESHELL:\nall:\n\t@cd d\n\tfor x in 1; do\n\t  t $$x\n\tdone\n\t@u\n";
+    assert_eq!(ends(&[("Makefile", makefile)], "make"), "$ cd d?, d$ t 1?, d$ u");
+    assert_eq!(
+        ends(&[("Makefile", &format!(".SHELLFLAGS = -ec\n{makefile}"))], "make"),
+        "$ cd d, d$ t 1, d$ u"
+    );
+}
+
+#[test]
 fn just_runs_dependencies_with_parameters() {
     let justfile = "v := '-v'\nalias t := test\nlint:\n  -a\n\ntest level='1' *rest: lint\n  @b {{v}} {{ level }} {{rest}}\n";
     assert_eq!(ends(&[("justfile", justfile)], "just t"), "$ a?, $ b -v 1");
