@@ -108,5 +108,8 @@ impl Workflows {
 
 /// The finding for a file that cannot be read.
 pub fn unreadable(file: &Path, line: Option<usize>, cause: impl std::fmt::Display) -> Finding {
-    Finding::error(UNREADABLE, format!("cannot read this file: {cause}")).file(file).line(line)
+    Finding::error(UNREADABLE, format!("cannot read this file: {cause}"))
+        .file(file)
+        .line(line)
+        .remedy("repair the file")
 }

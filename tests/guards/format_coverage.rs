@@ -139,6 +139,23 @@ fn gofmt_counts_only_where_its_list_is_read() {
     assert_eq!(missed("gofmt -l ."), "a.go tool/b.go");
     assert_eq!(missed("gofmt -l . | tee list"), "a.go tool/b.go");
     assert_eq!(missed("golangci-lint run"), "tool/b.go");
+    assert_eq!(missed(r#"out=$(gofmt -l .); if [ -n "$out" ]; then echo "$out"; exit 1; fi"#), "");
+    assert_eq!(missed("gofmt -d . | diff /dev/null -"), "");
+    for never_fails in [
+        r#"if [ -n "$(gofmt -l .)" ]; then echo ugly; fi"#,
+        "gofmt -l . | tee list; exit 0",
+        "goimports -d .",
+        "golangci-lint run --issues-exit-code 0",
+    ] {
+        assert_eq!(missed(never_fails), "a.go tool/b.go", "{never_fails}");
+    }
+}
+
+#[test]
+fn a_formatter_that_only_prints_leaves_git_nothing_to_find() {
+    let missed = |command| missed(command, "a.py", &[("pyproject.toml", "[tool.black]")]);
+    assert_eq!(missed("black . && git diff --exit-code"), "");
+    assert_eq!(missed("black --diff . && git diff --exit-code"), "a.py");
 }
 
 #[test]

@@ -114,5 +114,5 @@ pub fn unseen(outer: &Reached, project: &Project, here: impl Fn(Finding) -> Find
 /// The finding for a script whose commands are not known.
 pub fn unparsed(cause: &str) -> Finding {
     Finding::error(UNREADABLE, format!("cannot tell what this runs: {cause}"))
-        .remedy("correct it, or write it more plainly")
+        .remedy("correct it or write it more plainly; or else list the file in `no-test-retries.exclude`, or turn the guard `off`")
 }

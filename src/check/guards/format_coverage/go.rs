@@ -4,9 +4,8 @@ use std::path::Path;
 
 use super::Language;
 use super::sweep::{Call, Filter, Swept, globs, searched};
-use crate::formats::lockfile::Malformed;
 use crate::formats::shell::{Command, Mask, Output};
-use crate::formats::yaml::{self, Node};
+use crate::formats::yaml::Node;
 use crate::workspace::Manifest;
 
 pub const LANGUAGE: Language =
@@ -19,17 +18,16 @@ const NEARBY: usize = 5;
 
 pub fn gofmt(call: &Call<'_>) -> Swept {
     let (command, arguments) = (call.command, call.arguments("-r -local -lang -modpath"));
-    // `-l` succeeds whatever it lists, so it checks only if something reads the list.
-    let is_test = |next: &&Command| {
-        ["test", "[", "[[", "grep", "diff", "read", "exit", "false"].contains(&next.program())
-            && next.mask != Some(Mask::Ignored)
+    // `-l` succeeds whatever it lists, as does `-d` before Go 1.26, so the list has to be tested.
+    let is_test = |next: &&Command| match next.program() {
+        "test" | "grep" | "diff" | "read" => matches!(next.mask, None | Some(Mask::Negated)),
+        "exit" | "false" => next.mask.is_none() && next.arguments() != ["0"],
+        _ => false,
     };
     let is_read = command.output != Output::Inherited
         && command.mask != Some(Mask::Ignored)
         && call.later.iter().take(NEARBY).any(is_test);
-    let is_check = arguments.has("-l -d") && is_read
-        || arguments.has("-d") && command.is_enforced()
-        || arguments.has("-w") && call.is_compared;
+    let is_check = arguments.has("-l -d") && is_read || arguments.has("-w") && call.is_compared;
     let is_check = is_check && !arguments.operands.is_empty();
     Ok(is_check.then(|| call.sweep(&LANGUAGE, call.paths(&arguments.operands))).into_iter().collect())
 }
@@ -41,13 +39,14 @@ pub fn go_fmt(call: &Call<'_>) -> Swept {
 }
 
 pub fn golangci_lint(call: &Call<'_>) -> Swept {
-    let mut arguments = call.arguments("-c --config -E --enable --timeout --build-tags -j --concurrency");
+    let mut arguments =
+        call.arguments("-c --config -E --enable --timeout --build-tags -j --concurrency --issues-exit-code");
     let is_check = match arguments.subcommand(&["run", "fmt"]) {
         Some("run") => !arguments.has("--fix") || call.is_compared,
         Some(_) => arguments.has("--diff -d") || call.is_compared,
         None => false,
     };
-    if !is_check {
+    if !is_check || arguments.value("--issues-exit-code") == Some("0") {
         return Ok(Vec::new());
     }
     let (operands, named, enabled) =
@@ -56,9 +55,7 @@ pub fn golangci_lint(call: &Call<'_>) -> Swept {
     let mut sweep =
         call.sweep(&LANGUAGE, packages(call, if operands.is_empty() { &["./..."] } else { operands }));
     let file = call.config_file(named, &[".golangci.yml", ".golangci.yaml", ".golangci.json"]);
-    let config = file
-        .map(|file| Manifest::read(file, |text| yaml::parse(text).map_err(Malformed::from)))
-        .transpose()?;
+    let config = file.map(Manifest::yaml).transpose()?;
     if let Some(Some(config)) = &config {
         let list = |keys| config.at(keys).map_or(&[][..], Node::items).iter().map(Node::text);
         enabled.extend(list(&["formatters", "enable"]).chain(list(&["linters", "enable"])));

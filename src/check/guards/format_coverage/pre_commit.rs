@@ -3,9 +3,8 @@
 use super::super::files::extension;
 use super::sweep::{Call, Filter, Swept, searched};
 use super::swept;
-use crate::formats::lockfile::Malformed;
 use crate::formats::shell::Command;
-use crate::formats::yaml::{self, Node};
+use crate::formats::yaml::Node;
 use crate::workspace::Manifest;
 
 /// What the well-known hooks run. A hook of the project's own says so in its `entry`.
@@ -26,7 +25,7 @@ pub fn hooks(call: &Call<'_>) -> Swept {
     arguments.subcommand(&["run"]);
     let file = call.config_file(arguments.value("-c --config"), &[".pre-commit-config.yaml"]);
     let Some(file) = file.filter(|_| arguments.has("-a --all-files")) else { return Ok(Vec::new()) };
-    let Some(config) = Manifest::read(file, |text| yaml::parse(text).map_err(Malformed::from))? else {
+    let Some(config) = Manifest::yaml(file)? else {
         return Ok(Vec::new());
     };
     let mut skipped = arguments.values("--skip");

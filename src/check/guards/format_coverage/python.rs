@@ -91,7 +91,9 @@ pub fn black(call: &Call<'_>) -> Swept {
         "--config --exclude --extend-exclude --force-exclude --include -l --line-length -t --target-version \
          -W --workers --required-version",
     );
-    if !arguments.has("--check") && !call.is_compared || arguments.operands.is_empty() {
+    // `--diff` neither fails nor writes.
+    let is_check = arguments.has("--check") || call.is_compared && !arguments.has("--diff");
+    if !is_check || arguments.operands.is_empty() {
         return Ok(Vec::new());
     }
     let file = call.config_file(arguments.value("--config"), &["pyproject.toml"]);
