@@ -12,6 +12,7 @@ mod fuzz;
 mod git;
 mod hook;
 mod init;
+mod isolation;
 mod key;
 mod lease;
 mod model;

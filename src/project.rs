@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 
 use crate::config::{self, Config, Stage};
 use crate::git::{Base, Repo, split_nul};
+use crate::isolation;
 use crate::model::{Error, ErrorContext, Globs, Result, Secrets, text};
 use crate::store::{Receipt, Store};
 use crate::sys::env::Env;
@@ -81,7 +82,7 @@ pub struct Project {
     /// The directory of `gate.toml`: absolute, with no symbolic links.
     pub root: PathBuf,
     pub config: Config,
-    /// What stages inherit.
+    /// The caller's variables.
     pub env: Env,
     pub repo: Option<Repo>,
     pub store: Store,
@@ -89,6 +90,7 @@ pub struct Project {
     pub named_base: Option<String>,
     /// Set by the pre-push hook, where the commits to judge are not those of the base to HEAD.
     pub pushed: Option<Pushed>,
+    inherited: OnceLock<Env>,
     base: OnceLock<Result<Option<Base>>>,
     fork: OnceLock<Result<Option<String>>>,
     files: OnceLock<Result<Vec<PathBuf>>>,
@@ -115,6 +117,7 @@ impl Project {
             store,
             named_base,
             pushed: None,
+            inherited: OnceLock::new(),
             base: OnceLock::new(),
             fork: OnceLock::new(),
             files: OnceLock::new(),
@@ -210,9 +213,21 @@ impl Project {
         Ok(dirs.into_iter().map(|dir| self.relative(dir)).collect())
     }
 
+    /// The caller's variables as stages get them.
+    fn inherited(&self) -> &Env {
+        let Some(repo) = &self.repo else { return &self.env };
+        self.inherited.get_or_init(|| isolation::within(&self.env, repo))
+    }
+
+    /// The names of the caller's variables that stages do not get as they are.
+    pub fn withheld(&self) -> Vec<&str> {
+        let names = self.env.iter().filter_map(|(name, _)| name.to_str());
+        names.filter(|name| self.env.get(name) != self.inherited().get(name)).collect()
+    }
+
     /// How commands start in `dir`, which is relative to the root: those of `stage`, or of `setup`.
     pub fn shell(&self, stage: Option<&Stage>, dir: &Path) -> Shell {
-        let mut env = self.env.clone();
+        let mut env = self.inherited().clone();
         env.extend(&self.config.env.0);
         env.set("GATE_ROOT", &self.root);
         if let Some(stage) = stage {

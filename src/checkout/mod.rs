@@ -11,7 +11,8 @@ pub use gate::Gate;
 
 use crate::content::as_path;
 use crate::git::Repo;
-use crate::model::{Error, ErrorContext, Result, text};
+use crate::isolation;
+use crate::model::{Error, ErrorContext, Result};
 use crate::project::Project;
 use crate::store::Store;
 use crate::sys::env::Env;
@@ -36,7 +37,7 @@ pub struct Checkout {
 impl Checkout {
     /// Checks `commit` out, detached.
     pub fn new(origin: &Repo, env: &Env, commit: &str) -> Result<Self> {
-        let mut worktrees = origin.worktrees()?;
+        let mut worktrees = origin.worktrees();
         worktrees.push(origin.top.clone());
         let name = format!("{PREFIX}{}", crate::sys::token());
         let home = temporary_dir(env, &worktrees)?.join(&name);
@@ -45,7 +46,7 @@ impl Checkout {
         let marker = (marker.clone(), mark(&marker, &home).ok());
         // Tools name packages and caches after the directory.
         let top = home.join("tree").join(origin.top.file_name().unwrap_or("project".as_ref()));
-        let env = without(env, &worktrees);
+        let env = isolation::outside(env, &worktrees);
         let mut checkout = Self { repo: origin.clone(), env, store, home, marker };
         checkout
             .link(&top, origin, commit)
@@ -148,26 +149,4 @@ fn temporary_dir(env: &Env, worktrees: &[PathBuf]) -> Result<PathBuf> {
     outside.ok_or_else(|| {
         Error::new("there is no temporary directory outside the worktrees").help("set TMPDIR to one")
     })
-}
-
-/// `env` without the variables, and the entries of search paths, that lead into any of `worktrees`.
-fn without(env: &Env, worktrees: &[PathBuf]) -> Env {
-    let leads_in = |text: &[u8]| {
-        let real = text.starts_with(b"/").then(|| as_path(text).canonicalize().ok()).flatten();
-        worktrees.iter().any(|top| {
-            text::mentions(text, top).next().is_some()
-                || real.as_ref().is_some_and(|real| real.starts_with(top))
-        })
-    };
-    let keep = |(name, value): (&std::ffi::OsStr, &std::ffi::OsStr)| {
-        let entries = value.as_bytes().split(|&byte| byte == b':');
-        // A home directory can be a worktree, of dotfiles, and nothing works without one.
-        if name == "HOME" || !entries.clone().any(leads_in) {
-            return Some((name.to_owned(), value.to_owned()));
-        }
-        let kept: Vec<_> = entries.filter(|entry| !leads_in(entry)).collect();
-        (name.as_bytes().ends_with(b"PATH") && !kept.is_empty())
-            .then(|| (name.to_owned(), as_path(&kept.join(&b':')).into()))
-    };
-    env.iter().filter_map(keep).collect()
 }

@@ -121,7 +121,7 @@ fn hook(site: &Site, repo: &Repo) -> Result<Health> {
     let reinstall = "run `gate hook install`";
     if let Some(dir) = hooks.relative_dir() {
         let bare: Vec<_> = repo
-            .worktrees()?
+            .worktrees()
             .into_iter()
             .filter(|top| top.join(".git").exists() && !is_executable(&top.join(dir).join("pre-push")))
             .collect();

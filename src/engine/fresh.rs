@@ -1,5 +1,6 @@
 //! Judging a commit in a fresh checkout.
 
+use super::worker::PROGRAM_NOT_FOUND;
 use super::{Mode, Options, Session};
 use crate::checkout::{Checkout, Gate};
 use crate::content::{Change, Content, as_path};
@@ -12,7 +13,11 @@ impl Session<'_> {
         let options = Options { mode, ..options.clone() };
         let project = checkout.project(gate);
         let Some(setup) = gate.config.setup_gate() else {
-            return self.run(|| Ok(checkout.project(gate)), &options);
+            let report = self.run(|| Ok(checkout.project(gate)), &options)?;
+            if report.tasks.iter().any(|task| task.outcome.reason.as_deref() == Some(PROGRAM_NOT_FOUND)) {
+                self.notice("a fresh checkout has nothing installed; `setup` in gate.toml can prepare it");
+            }
+            return Ok(report);
         };
         crate::plan::select(&gate.config, &options.stages)?;
 

@@ -78,6 +78,12 @@ impl<'a> Run<'a, '_> {
             let needs_precision = self.work.tasks.iter().any(|task| task.stage.uses == Some(Name::Coverage));
             self.first_command =
                 Some(if needs_precision { clock::file_time_boundary() } else { SystemTime::now() });
+            if let names @ [_, ..] = &project.withheld()[..] {
+                self.session.notice(&format!(
+                    "stages run without what leads to another worktree's code in {}; install here what they need",
+                    names.join(", ")
+                ));
+            }
         }
         let run_began = self.first_command.unwrap_or_else(SystemTime::now);
         self.cache.iter().for_each(|cache| cache.before_running(task));

@@ -12,6 +12,8 @@ use crate::model::{Error, Finding, Outcome, Status};
 use crate::sys::lock;
 use crate::sys::process::Exit;
 
+pub const PROGRAM_NOT_FOUND: &str = "program_not_found";
+
 pub fn perform(task: &Task<'_>) -> Outcome {
     let outcome = catch_unwind(AssertUnwindSafe(|| commands_then_check(task)));
     outcome.unwrap_or_else(|_| {
@@ -41,11 +43,17 @@ fn run(task: &Task<'_>, script: &str) -> Result<(), Box<Outcome>> {
     const NOT_FOUND: i32 = 127;
     let failed =
         |reason, summary: String| Box::new(Outcome::new(Status::Failed).reason(reason).summary(summary));
+    let not_found = |name: &str| {
+        failed(
+            PROGRAM_NOT_FOUND,
+            format!("the program `{name}` was not found: install it, or put it on PATH"),
+        )
+    };
     // Marks where the last command's output ends. A silent task still costs no file.
     if !task.log.tail(1).is_empty() {
         task.log.say(format_args!("$ {}", title(script)));
     }
-    let command = task.shell.script(script).map_err(|error| failed("program_not_found", error.message))?;
+    let command = task.shell.script(script).map_err(|_| not_found(task.shell.name()))?;
     let exit = task.crew.run(command, &mut task.log.clone(), None).map_err(|error| {
         failed(
             "could_not_start",
@@ -58,7 +66,7 @@ fn run(task: &Task<'_>, script: &str) -> Result<(), Box<Outcome>> {
         format!("{}`{}`", if script.trim().contains('\n') { "the script " } else { "" }, title(script));
     let mut failure = match (exit, missing) {
         (Exit::Code(0), _) => return Ok(()),
-        (_, Some(name)) => failed("program_not_found", format!("the program `{name}` was not found")),
+        (_, Some(name)) => not_found(&name),
         (Exit::WantsTerminal, _) => failed("wants_terminal", format!("{what} {exit}")),
         _ => failed("command_failed", format!("{what} {exit}")),
     };

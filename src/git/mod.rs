@@ -72,6 +72,15 @@ impl Repo {
         self.git(["merge-base", "--end-of-options", a, b]).answer()
     }
 
+    /// The tops of all of the repository's worktrees, the main one first. No process is started here either.
+    pub fn worktrees(&self) -> Vec<PathBuf> {
+        let main = self.common_dir.parent().filter(|_| self.common_dir.ends_with(".git"));
+        let linked = std::fs::read_dir(self.common_dir.join("worktrees")).into_iter().flatten().flatten();
+        let linked =
+            linked.filter_map(|entry| Some(follow(&entry.path().join("gitdir"), "")?.parent()?.to_owned()));
+        std::iter::once(main.unwrap_or(&self.common_dir).to_owned()).chain(linked).collect()
+    }
+
     pub fn is_shallow(&self) -> bool {
         self.common_dir.join("shallow").exists()
     }

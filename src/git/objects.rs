@@ -39,13 +39,6 @@ impl Repo {
             self.plumbing(["rev-list", "--max-count=1", "--ignore-missing", commit, "--not"]).args(others);
         Ok(call.args(["--"]).bytes()?.is_empty())
     }
-
-    /// The tops of all of the repository's worktrees.
-    pub fn worktrees(&self) -> Result<Vec<std::path::PathBuf>> {
-        let listing = self.git(["worktree", "list", "--porcelain"]).bytes()?;
-        let tops = listing.split(|&byte| byte == b'\n').filter_map(|line| line.strip_prefix(b"worktree "));
-        Ok(tops.map(|top| std::ffi::OsStr::from_bytes(top).into()).collect())
-    }
 }
 
 /// The id and body of the first answer if it is of `kind`, and the answers after it.

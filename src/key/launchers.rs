@@ -141,24 +141,3 @@ pub fn behind(
 pub fn is_python(program: &Path) -> bool {
     program.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"python"))
 }
-
-/// The distributions that the Python at `program`, or beside it, can import, by the names of their metadata.
-pub fn python_packages(program: &Path, home: Option<PathBuf>) -> Vec<String> {
-    let Some(prefix) = program.ancestors().nth(2) else { return Vec::new() };
-    let mut prefixes = vec![prefix.to_owned()];
-    if !prefix.join("pyvenv.cfg").exists() {
-        // Where pip installs on Debian, and with `--user`.
-        prefixes.push(prefix.join("local"));
-        prefixes.extend(home.map(|home| home.join(".local")));
-    }
-    let entries = |dir: PathBuf| std::fs::read_dir(dir).into_iter().flatten().flatten();
-    let libraries = prefixes.into_iter().flat_map(|prefix| entries(prefix.join("lib")));
-    let versions = libraries.filter(|library| library.file_name().to_string_lossy().starts_with("python"));
-    let sites =
-        versions.flat_map(|version| ["site-packages", "dist-packages"].map(|site| version.path().join(site)));
-    let names = sites.flat_map(entries).filter_map(|entry| entry.file_name().into_string().ok());
-    let mut names: Vec<_> =
-        names.filter(|name| name.ends_with(".dist-info") || name.ends_with(".egg-info")).collect();
-    names.sort();
-    names
-}

@@ -14,6 +14,7 @@ use super::{Parts, digest};
 use crate::content::as_path;
 use crate::model::{Error, ErrorContext, Matcher, Result};
 use crate::sys::process::{Captured, Crew, Shell};
+use crate::sys::python;
 use crate::sys::stamp::Stamper;
 
 const PROBE_TIMEOUT: Duration = Duration::from_mins(1);
@@ -146,9 +147,7 @@ impl Programs<'_> {
 
     fn installed(&mut self, program: &Path) -> &str {
         self.memo.installed.entry(program.to_owned()).or_insert_with(|| {
-            digest(
-                launchers::python_packages(program, self.shell.env.path("HOME")).iter().map(String::as_bytes),
-            )
+            digest(python::packages(program, self.shell.env.path("HOME")).iter().map(String::as_bytes))
         })
     }
 

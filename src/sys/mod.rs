@@ -6,6 +6,7 @@ pub mod env;
 pub mod fs;
 pub mod net;
 pub mod process;
+pub mod python;
 pub mod signals;
 pub mod stamp;
 pub mod walk;

@@ -95,3 +95,37 @@ fn the_current_branch_is_the_base_of_a_commit_that_is_not_on_it() {
     project.gate("run --rev topic").exits(0);
     project.gate("run --rev main").exits(1);
 }
+
+#[test]
+fn a_python_environment_that_imports_another_worktrees_code_judges_no_other() {
+    for place in [".venv", "../venv"] {
+        let project = Project::new(&stage("s", "python3 -B -c 'import app; assert app.good'", ""));
+        project.write(".gitignore", ".venv").write("src/app.py", "good = True").commit("Add the app");
+        // What `pip install -e .` leaves.
+        let venv = project.sh(&format!(
+            "python3 -m venv --without-pip {place}; echo $PWD/src > $(echo {place}/lib/*/site-packages)/app.pth
+            cd {place}; pwd"
+        ));
+        let project =
+            project.env("PATH", project.sh(&format!("echo {venv}/bin:$PATH"))).env("VIRTUAL_ENV", venv);
+        let other = project.worktree("other");
+        other.write("src/app.py", "good = False").commit("Break it");
+
+        project.gate("run").exits(0).never_says("another worktree");
+        other.gate("run").exits(1).says("another worktree's code in PATH, VIRTUAL_ENV");
+        project.gate("run --rev other").exits(1);
+    }
+}
+
+#[test]
+fn a_worktree_inside_another_keeps_its_own_path_entries() {
+    let project = Project::new(&stage("s", "mine && ! command -v theirs", ""));
+    project.sh("git worktree add -q inner");
+    project.script("bin/theirs", "#!/bin/sh\n").script("inner/bin/mine", "#!/bin/sh\n");
+    project.env("PATH", project.sh("echo $PWD/bin:$PWD/inner/bin:$PATH")).at("inner").gate("run").exits(0);
+}
+
+#[test]
+fn a_program_that_a_checkout_lacks_points_to_setup() {
+    Project::new(&stage("s", "uninstalled", "")).gate("run --rev HEAD").exits(1).says("`setup`");
+}

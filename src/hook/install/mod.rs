@@ -52,7 +52,7 @@ impl<'a> Hooks<'a> {
             _ if real.starts_with(&repo.common_dir) || scope.is_none() && !dir.is_symlink() => {
                 Owner::Repository
             }
-            _ if repo.worktrees()?.iter().any(|top| real.starts_with(top)) => Owner::Worktree,
+            _ if repo.worktrees().iter().any(|top| real.starts_with(top)) => Owner::Worktree,
             Some(_) => Owner::Repository,
             None => Owner::Others,
         };
