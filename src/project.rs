@@ -140,7 +140,7 @@ impl Project {
 
     /// See [`Config::id`].
     pub fn config_id(&self) -> String {
-        self.config.id(self.root_in_worktree(), || self.fork())
+        self.config.id(self.root_in_worktree(), &self.env, || self.fork())
     }
 
     /// The receipt of this gate for the content with that tree id, unless it is too old.
@@ -168,6 +168,11 @@ impl Project {
     /// The absolute `path` as findings name it: relative to the root.
     pub fn relative(&self, path: &Path) -> PathBuf {
         text::relative(&self.root, &text::normal(path))
+    }
+
+    /// The same as text, for a `path` that may be relative to the top of the worktree.
+    pub fn name(&self, path: &Path) -> String {
+        self.relative(&self.top().join(path)).display().to_string()
     }
 
     /// What the branch is compared with. With none, the whole history is the branch.

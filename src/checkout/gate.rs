@@ -83,10 +83,10 @@ impl Gate {
     }
 
     /// This gate's receipt for `commit`, unless it is too old.
-    pub fn receipt(&self, repo: &Repo, commit: &CommitFile) -> Option<Receipt> {
+    pub fn receipt(&self, repo: &Repo, env: &Env, commit: &CommitFile) -> Option<Receipt> {
         let tip = Some(commit.commit.as_str());
         let fork = || repo.fork(repo.base_of(tip, self.config.base.as_deref())?.as_ref(), tip);
-        Store::of(repo).receipt(&commit.tree, &self.config.id(&self.root, fork), self.config.max_age.0)
+        Store::of(repo).receipt(&commit.tree, &self.config.id(&self.root, env, fork), self.config.max_age.0)
     }
 
     /// This gate in the worktree at `top`.

@@ -23,7 +23,7 @@ impl Args {
     pub fn run(self, site: &Site) -> Result<u8> {
         let (content, receipt) = if let Some(rev) = &self.rev {
             let (commit, gate) = Gate::for_rev(site, rev)?;
-            let receipt = gate.receipt(site.repo()?, &commit);
+            let receipt = gate.receipt(site.repo()?, &site.env, &commit);
             (commit.tree, receipt)
         } else {
             let project = site.project()?;

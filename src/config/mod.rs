@@ -2,6 +2,7 @@
 
 mod agent;
 pub mod checks;
+mod identity;
 mod load;
 mod parity;
 mod source;
@@ -21,7 +22,7 @@ pub use source::{Key, Source};
 pub use stage::Stage;
 pub use values::{List, Span, Variables};
 
-use crate::model::{Error, NameGlobs, Result};
+use crate::model::{Error, NameGlobs};
 
 /// The contents of `gate.toml`.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -66,17 +67,6 @@ impl Config {
             Self::parse("", "[[stage]]\nname = 'setup'\nrun = 'setup'\nhistory = true").ok()?.stages.pop()?;
         stage.run = self.setup.clone();
         (!self.setup.is_empty()).then(|| Self { stages: vec![stage], ..self.clone() })
-    }
-
-    /// What a receipt is for, beside the content: this text in the directory `root` of a worktree and, if
-    /// the verdict depends on it, the commit at which the branch left its base.
-    pub fn id(&self, root: &std::path::Path, fork: impl FnOnce() -> Result<Option<String>>) -> String {
-        let mut hasher = blake3::Hasher::new();
-        hasher.update(root.as_os_str().as_encoded_bytes()).update(b"\0").update(self.source.text.as_bytes());
-        if self.stages.iter().any(Stage::judges_changed_lines) {
-            hasher.update(format!("{:?}", fork().ok()).as_bytes());
-        }
-        hasher.finalize().to_hex()[..24].to_owned()
     }
 
     /// The stages that `stage` lists in `needs`.

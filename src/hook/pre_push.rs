@@ -103,7 +103,7 @@ impl Push<'_> {
             remote_has.extend(base.filter(|base| base.name.contains('/')).map(|base| base.commit));
         }
         gate.pushed = Some(Pushed { tip: commit.commit.clone(), remote_has });
-        let receipt = gate.receipt(repo, &commit);
+        let receipt = gate.receipt(repo, &self.site.env, &commit);
         Ok(Case::Judged(Box::new(Trial { commit, receipt, gate })))
     }
 }

@@ -13,7 +13,7 @@ use crate::sys::clock;
 pub struct Receipt {
     /// The git tree id.
     pub content: String,
-    /// Stands for the text of `gate.toml` and its place in the worktree.
+    /// See `Config::id`.
     pub config: String,
     pub verdict: Verdict,
     pub score: u32,
