@@ -8,7 +8,7 @@ use std::rc::Rc;
 use crate::config::Stage;
 use crate::model::{Result, text};
 use crate::project::Project;
-use crate::workspace::dependency_graph;
+use crate::workspace::{dependency_graph, shared_tooling};
 
 type Selection = (Option<PathBuf>, Option<Vec<String>>);
 
@@ -23,6 +23,7 @@ pub struct Packages {
     pub dirs: Vec<PathBuf>,
     top: PathBuf,
     graph: OnceCell<BTreeMap<PathBuf, Option<Vec<PathBuf>>>>,
+    tooling: OnceCell<Option<Vec<PathBuf>>>,
 }
 
 impl<'a> Layout<'a> {
@@ -41,7 +42,8 @@ impl<'a> Layout<'a> {
             .iter()
             .map(|dir| text::normal(&self.project.root.join(dir)))
             .collect();
-        let mut packages = Packages { dirs, top: self.project.top().to_owned(), graph: OnceCell::new() };
+        let (graph, tooling) = Default::default();
+        let mut packages = Packages { dirs, top: self.project.top().to_owned(), graph, tooling };
         packages.dirs.sort();
         Ok(Rc::clone(self.found.borrow_mut().entry(selection).or_insert(Rc::new(packages))))
     }
@@ -67,9 +69,10 @@ impl Packages {
             .collect()
     }
 
-    /// `dir` and all that it depends on, or `None` if a manifest on the way could not be read.
+    /// `dir`, the workspace's tooling and all that they depend on, or `None` if a manifest on the way could not be read.
     pub fn closure<'a>(&'a self, dir: &'a Path) -> Option<BTreeSet<&'a Path>> {
         let (mut closure, mut pending) = (BTreeSet::new(), vec![dir]);
+        pending.extend(self.tooling()?.iter().map(PathBuf::as_path));
         while let Some(next) = pending.pop() {
             if closure.insert(next)
                 && let Some(dependencies) = self.graph().get(next)
@@ -81,6 +84,12 @@ impl Packages {
     }
 
     fn graph(&self) -> &BTreeMap<PathBuf, Option<Vec<PathBuf>>> {
-        self.graph.get_or_init(|| dependency_graph(&self.top, &self.dirs))
+        let starts =
+            || self.dirs.iter().chain(self.tooling().into_iter().flatten()).cloned().collect::<Vec<_>>();
+        self.graph.get_or_init(|| dependency_graph(&self.top, &starts()))
+    }
+
+    fn tooling(&self) -> Option<&Vec<PathBuf>> {
+        self.tooling.get_or_init(|| shared_tooling(&self.top, &self.dirs).ok()).as_ref()
     }
 }

@@ -7,10 +7,12 @@ mod manifest;
 mod members;
 pub mod npm;
 pub mod python;
+mod tooling;
 mod tsconfig;
 
 pub use graph::dependency_graph;
 pub use manifest::{Manifest, Unreadable, plain_json};
+pub use tooling::shared_tooling;
 
 #[cfg(test)]
 mod tests;

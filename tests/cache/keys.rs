@@ -257,3 +257,15 @@ fn needing_a_built_in_check_does_not_tie_the_packages_together() {
     project.write("p/a/file", "").write("p/b/file", "").what_runs();
     assert_eq!(project.write("p/a/file", "edited").what_runs(), "dco, s p/a");
 }
+
+#[test]
+fn a_package_that_the_root_uses_as_tooling_counts_for_every_package() {
+    let project = Project::new(&stage("s", "true", &format!("each = 'p/*'\n{SHARED}")));
+    project.write("package.json", r#"{"workspaces": ["p/*"], "devDependencies": {"rules": "*"}}"#);
+    for name in ["app", "other", "rules"] {
+        project.write(format!("p/{name}/package.json"), format!(r#"{{"name": "{name}"}}"#));
+    }
+    project.reruns();
+    assert_eq!(project.write("p/app/index.js", "").what_runs(), "s p/app");
+    assert_eq!(project.write("p/rules/index.js", "").what_runs(), "s p/app, s p/other, s p/rules");
+}
