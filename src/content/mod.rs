@@ -100,6 +100,11 @@ impl Snapshot {
         self.position(path).map(|position| &self.files[position])
     }
 
+    /// The files that git's index lacks.
+    pub fn untracked(&self) -> impl Iterator<Item = &File> {
+        self.files.iter().filter(|file| file.indexed.is_none() && file.mode != crate::git::worktree::GITLINK)
+    }
+
     /// The tree id that the content would have without one file.
     pub fn tree_without(&self, path: &[u8]) -> Oid {
         let files: Vec<_> = self.files.iter().filter(|file| *file.path != *path).cloned().collect();

@@ -1,5 +1,6 @@
 //! The end of a run: did the content hold still, what is the verdict, and what is kept.
 
+use std::path::Path;
 use std::rc::Rc;
 
 use super::Mode;
@@ -57,9 +58,7 @@ impl Run<'_, '_> {
         let (Some(cache), Some(baseline)) = (&mut self.cache, &self.baseline) else {
             return Ok(Drift::default());
         };
-        let name = |path: &std::path::Path| {
-            self.project.relative(&self.project.top().join(path)).display().to_string()
-        };
+        let name = |path: &Path| self.project.name(path);
         let mut drift =
             Drift { changed: cache.disturbed.iter().map(|path| name(path)).collect(), added: Vec::new() };
         let now = cache.keyer.content.refresh()?;
@@ -75,6 +74,7 @@ impl Run<'_, '_> {
     fn report(&mut self, added: &[String]) -> Report {
         let mut findings = self.options.findings.clone();
         findings.extend(Finding::new_files(added));
+        findings.extend(self.overlooked());
         if self.reports.iter().all(|task| task.outcome.status == Status::Skipped)
             && self.options.judges_content()
         {
@@ -94,6 +94,19 @@ impl Run<'_, '_> {
             tasks: std::mem::take(&mut self.reports),
             ..Report::default()
         }
+    }
+
+    /// The warning that a task passed without a look at the untracked files, though they are content.
+    fn overlooked(&mut self) -> Option<Finding> {
+        let names = self.baseline.as_ref()?.untracked().map(|file| self.project.name(as_path(&file.path)));
+        let names = Some(names.collect::<Vec<_>>()).filter(|names| !names.is_empty())?;
+        let conditions = &mut self.cache.as_mut()?.keyer.conditions;
+        let tasks = self.work.tasks.iter().zip(&self.reports);
+        let mut passed = tasks.filter(|(task, ran)| ran.outcome.status.is_pass() && !task.stage.manual);
+        let reader = passed.find_map(|(task, _)| conditions.index_reader(task.stage, &task.dir))?;
+        let message =
+            format!("`{reader}` passes over the untracked {}, so there is no receipt", text::some_of(&names));
+        Some(Finding::warning("untracked-file", message).remedy("`git add -N` each new file, or ignore it"))
     }
 
     fn rerun(&self, report: &Report) -> String {

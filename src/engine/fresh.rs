@@ -43,11 +43,7 @@ impl Session<'_> {
             let changes = prepared
                 .changes(&committed)
                 .filter(|(file, change)| wanted.contains(change) && !is_same(file));
-            changes
-                .map(|(file, _)| {
-                    project.relative(&checkout.repo.top.join(as_path(&file.path))).display().to_string()
-                })
-                .collect()
+            changes.map(|(file, _)| project.name(as_path(&file.path))).collect()
         };
         let (edited, added) = (named(&[Change::Edited, Change::Removed]), named(&[Change::Added]));
         if !edited.is_empty() {

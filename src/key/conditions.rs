@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::digests::Digests;
 use super::environment::{self, Environment};
 use super::programs::{self, Programs};
-use super::{Parts, digest, launchers};
+use super::{Parts, digest, index, launchers};
 use crate::config::Stage;
 use crate::model::{Result, text};
 use crate::project::Project;
@@ -115,15 +115,22 @@ impl<'a> Conditions<'a> {
     fn words(&mut self, stage: &Stage, dir: &Path) -> BTreeSet<String> {
         let mut words: BTreeSet<_> = stage.commands().into_iter().flat_map(programs::words).collect();
         if words.iter().any(|word| launchers::runs_scripts(word)) {
-            let reach = self.memo.reach.get_or_insert_with(|| Reach::new(self.project.top()));
-            let start = stage_start(self.project, stage, dir);
-            for typed in stage.run.iter().flat_map(|script| reach.script(script, &start).unwrap_or_default())
-            {
-                let commands = typed.inner.iter().flat_map(Reached::all);
-                words
-                    .extend(commands.flat_map(|reached| programs::words_that_matter(&reached.command.words)));
-            }
+            let typed = self.reached(stage, dir);
+            let commands = typed.iter().flat_map(|typed| &typed.inner).flat_map(Reached::all);
+            words.extend(commands.flat_map(|reached| programs::words_that_matter(&reached.command.words)));
         }
         words
+    }
+
+    /// A command of the task that takes its files from git's index, and so passes over untracked ones.
+    pub fn index_reader(&mut self, stage: &Stage, dir: &Path) -> Option<String> {
+        let typed = self.reached(stage, dir);
+        typed.iter().flat_map(Reached::all).find_map(|reached| index::reader(&reached.command))
+    }
+
+    fn reached(&mut self, stage: &Stage, dir: &Path) -> Vec<Reached> {
+        let reach = self.memo.reach.get_or_insert_with(|| Reach::new(self.project.top()));
+        let start = stage_start(self.project, stage, dir);
+        stage.run.iter().flat_map(|script| reach.script(script, &start).unwrap_or_default()).collect()
     }
 }

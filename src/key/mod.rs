@@ -5,6 +5,7 @@ mod digests;
 mod environment;
 mod explain;
 mod files;
+mod index;
 mod inputs;
 mod launchers;
 mod programs;
@@ -106,6 +107,11 @@ impl<'a> Keyer<'a> {
         let mut stamps = self.add_earlier_outputs(stage, dir, &scope, &mut parts)?;
         let (stamp, has_drifted) = self.add_content(&packages, &scope, &mut parts)?;
         stamps.push(stamp);
+        if let Some(names) =
+            self.now.untracked().filter(|_| self.conditions.index_reader(stage, dir).is_some())
+        {
+            parts.insert("the list of untracked files".into(), names.clone());
+        }
         let ignored = self.add_ignored(stage, dir, &mut parts)?;
         let id = digest(parts.iter().flat_map(|(name, digest)| [name.as_bytes(), digest.as_bytes()]));
         let key = Rc::new(Key {

@@ -23,12 +23,13 @@ pub struct Summarizer<'a> {
     summaries: HashMap<Range<usize>, (String, Stamp)>,
     /// By the place of a symbolic link, the files that it leads to.
     links: OnceCell<BTreeMap<usize, Range<usize>>>,
+    untracked: OnceCell<Option<String>>,
 }
 
 impl<'a> Summarizer<'a> {
     pub fn new(top: &'a Path, snapshot: &Rc<Snapshot>) -> Self {
-        let (outside, summaries, links) = Default::default();
-        Self { top, snapshot: Rc::clone(snapshot), outside, summaries, links }
+        let (outside, summaries, links, untracked) = Default::default();
+        Self { top, snapshot: Rc::clone(snapshot), outside, summaries, links, untracked }
     }
 
     /// Turns to `snapshot`, unless it is there already.
@@ -76,6 +77,12 @@ impl<'a> Summarizer<'a> {
             Some(place) => Some(place..place + 1),
             None => Some(starting_with(&self.snapshot.files, &prefix(self.top, &real)?, |file| &file.path)),
         }
+    }
+
+    /// One digest for the names of the untracked files, if there are any.
+    pub fn untracked(&self) -> Option<&String> {
+        let mut names = self.snapshot.untracked().map(|file| &*file.path).peekable();
+        self.untracked.get_or_init(|| names.peek().is_some().then(|| digest(names))).as_ref()
     }
 
     pub fn summarize(&mut self, packages: &Packages, scope: &Scope<'_>) -> (String, Stamp) {

@@ -119,3 +119,32 @@ fn unfinished_work_leaves_no_pass_and_no_receipt() {
         project.reruns();
     }
 }
+
+#[test]
+fn a_receipt_made_with_fewer_tests_selected_counts_only_where_they_are() {
+    let project = Project::new(&stage("s", "true", ""));
+    let narrowed = project.env("PYTEST_ADDOPTS", "-k quick");
+    narrowed.sh("gate run; ANOTHER_SHELL=1 gate status; gate status HEAD");
+    project.gate("status").exits(1);
+    project.gate("status HEAD").exits(1);
+}
+
+#[test]
+fn a_check_that_asks_git_for_its_files_vouches_for_no_untracked_one() {
+    for keys in [SHARED, ""] {
+        let project = Project::new(&stage("s", "./lint", keys));
+        project
+            .script("lint", "#!/bin/sh\ngit ls-files '*.sh' | xargs -n1 bash -n\n")
+            .commit("Add the linter");
+        project.write("new.sh", "if").gate("run").exits(0).says("git add -N").never_says("receipt kept");
+        project.commit("Add a broken script").gate("run").exits(1);
+        project.write("new.sh", "true").write("newer.sh", "true").sh("git add -N newer.sh");
+        project.gate("run").exits(0).says("receipt kept");
+    }
+}
+
+#[test]
+fn a_check_that_lists_untracked_files_too_keeps_its_receipt() {
+    let project = Project::new(&stage("s", "git ls-files -co --exclude-standard", ""));
+    project.write("new", "").gate("run").exits(0).says("receipt kept");
+}
