@@ -139,9 +139,13 @@ fn hook(site: &Site, repo: &Repo) -> Result<Health> {
             || Error::new(format!("{} is missing or not executable, so it is skipped", file.display()));
         is_executable(file).then_some(()).ok_or_else(|| skipped().help(help))
     };
-    match (hooks.program(), hooks.advice(&site.config_in_worktree()?).filter(Advice::is_begun)) {
+    let path = site.config_in_worktree()?;
+    match (hooks.program(), hooks.advice(&path).filter(Advice::is_begun)) {
         (Some(program), _) if !is_executable(&program) => {
             Err(Error::new(format!("it calls {}, which is gone", program.display())).help(reinstall))
+        }
+        (Some(_), _) if !hooks.gates().contains(&path) => {
+            Err(Error::new(format!("it does not judge pushes by {}", path.display())).help(reinstall))
         }
         (Some(program), _) => {
             runs(&hooks.file(), reinstall).map(|()| Health::Good(format!("it calls {}", program.display())))
@@ -149,10 +153,11 @@ fn hook(site: &Site, repo: &Repo) -> Result<Health> {
         (None, None) => {
             Ok(Health::Remark(format!("it is not installed, so pushes are not checked; {reinstall}")))
         }
-        (None, Some(advice)) if !advice.is_followed() => {
-            Err(Error::new(format!("{} calls gate, but not for every push", advice.file.display()))
-                .help("`gate hook install` prints the lines to use"))
-        }
+        (None, Some(advice)) if !advice.is_followed(&path) => Err(Error::new(format!(
+            "{} calls gate, but not for every push, or not this gate",
+            advice.file.display()
+        ))
+        .help("`gate hook install` prints the lines to use")),
         (None, Some(advice)) => {
             if advice.must_be_executable {
                 runs(&advice.file, "run `chmod +x` on it")?;

@@ -40,9 +40,9 @@ struct Target {
 
 #[derive(clap::Args)]
 struct PrePush {
-    /// The path of gate.toml from the top of the repository
+    /// The path of gate.toml from the top of the repository; repeat it for several gates
     #[arg(long, value_name = "FILE", default_value = crate::config::FILE_NAME)]
-    gate: PathBuf,
+    gate: Vec<PathBuf>,
     /// The directory of hooks in which `gate hook install` may have replaced one
     #[arg(long, value_name = "DIR", hide = true)]
     hooks: Option<PathBuf>,
@@ -74,7 +74,7 @@ fn install(site: &Site) -> Result<u8> {
     let path = site.config_in_worktree()?;
     let shown = |file: &Path| inert(&text::relative(&site.dir, file).to_string_lossy());
     match hooks.advice(&path) {
-        Some(advice) if advice.is_followed() => {
+        Some(advice) if advice.is_followed(&path) => {
             Stream::Out.line(format_args!("{} already calls gate.", shown(&advice.file)))
         }
         Some(advice) => {
@@ -88,10 +88,11 @@ fn install(site: &Site) -> Result<u8> {
         }
         None => {
             let earlier = hooks.install(&path, &site.env)?;
+            let gates: Vec<_> = hooks.gates().iter().map(|gate| inert(&gate.to_string_lossy())).collect();
             Stream::Out.line(format_args!(
                 "Installed {}: every worktree's pushes are now judged by {}.",
                 shown(&hooks.file()),
-                inert(&path.to_string_lossy())
+                gates.join(" and ")
             ));
             earlier.inspect(|earlier| {
                 Stream::Out.line(format_args!("The hook that was there runs first, from {}.", shown(earlier)))
@@ -145,17 +146,15 @@ impl PrePush {
             // If something is being pushed, another command has read the refs, and only this line shows it.
             Stream::Err.line(row(HINT, "gate", "no refs on stdin, so there is nothing to check"));
         }
-        let push = Push {
-            site: &pre_push::outside_husky(site),
-            remote: self.remote.first().map(String::as_str),
-            path: &self.gate,
-            updates: &updates,
-        };
+        let (site, remote) = (&pre_push::outside_husky(site), self.remote.first().map(String::as_str));
         for update in &updates {
-            let code = judge(&push, update).inspect_err(|_| refuse(update))?;
-            if code != exit::OK {
-                refuse(update);
-                return Ok(code);
+            for path in &self.gate {
+                let push = Push { site, remote, path, updates: &updates };
+                let code = judge(&push, update).inspect_err(|_| refuse(update))?;
+                if code != exit::OK {
+                    refuse(update);
+                    return Ok(code);
+                }
             }
         }
         Ok(exit::OK)

@@ -67,3 +67,15 @@ fn hooks_that_are_the_projects_own_files_are_never_moved() {
         assert_eq!(project.sh("git status --short --ignored"), "");
     }
 }
+
+#[test]
+fn a_second_gate_joins_the_first_in_the_hook() {
+    let project = hooked(&gate());
+    let inner = project.at("the api");
+    inner.write("gate.toml", gate()).write("state", "good").gate("doctor").exits(1).says("the api/gate.toml");
+    inner.sh("gate hook install; gate doctor; gate -C .. doctor");
+    project.commit("Add a gate").sh("git push origin main");
+    project.branch("outer", "bad").try_sh("git push origin outer").exits(1);
+    project.sh("git switch -q main");
+    inner.write("state", "bad").commit("Break it").try_sh("git push origin main").exits(1);
+}

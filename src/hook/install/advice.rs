@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{CALL, read};
+use super::{CALL, gates_called_by, read};
 
 pub struct Advice {
     pub manager: &'static str,
@@ -58,8 +58,9 @@ REFS"#
         self.holds(CALL)
     }
 
-    pub fn is_followed(&self) -> bool {
-        self.marks.iter().all(|mark| self.holds(mark))
+    /// Whether the file has every push judged by the gate at `path`.
+    pub fn is_followed(&self, path: &Path) -> bool {
+        self.marks.iter().all(|mark| self.holds(mark)) && gates_called_by(&self.file).contains(path)
     }
 
     fn holds(&self, mark: &str) -> bool {

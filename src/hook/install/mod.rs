@@ -2,6 +2,7 @@
 
 mod advice;
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io;
 use std::os::unix::fs::{PermissionsExt, symlink};
@@ -9,6 +10,7 @@ use std::path::{Path, PathBuf};
 
 pub use advice::Advice;
 
+use crate::config::FILE_NAME;
 use crate::git::Repo;
 use crate::model::text::quoted;
 use crate::model::{Error, ErrorContext, Result};
@@ -75,9 +77,14 @@ impl<'a> Hooks<'a> {
         Some(line.and_then(|line| shlex::split(line)?.pop()).unwrap_or_default().into())
     }
 
+    /// The gates that gate's own hook judges by, as paths from the top.
+    pub fn gates(&self) -> BTreeSet<PathBuf> {
+        self.program().map(|_| gates_called_by(&self.file())).unwrap_or_default()
+    }
+
     /// What to add where, if the hook is not gate's to write. `path` is that of `gate.toml` from the top.
     pub fn advice(&self, path: &Path) -> Option<Advice> {
-        let call = format!("gate {CALL}{}", path_argument(path));
+        let call = format!("gate {CALL}{}", gate_arguments(&[path]));
         let script = if self.program().is_some() { String::new() } else { read(&self.file()) };
         let is_by = |marks: [&str; 2]| marks.iter().any(|mark| script.contains(mark));
         let lefthook = advice::lefthook_config(&self.repo.top);
@@ -106,7 +113,8 @@ impl<'a> Hooks<'a> {
         self.owner == Owner::Others
     }
 
-    /// Writes the hook. Returns where an earlier hook now is, if there was one.
+    /// Writes the hook, for the gate at `path` and those that it had and that are still there. Returns where an
+    /// earlier hook now is, if there was one.
     pub fn install(&self, path: &Path, env: &Env) -> Result<Option<PathBuf>> {
         let (hook, earlier) = (self.file(), earlier_hook(&self.dir));
         let is_foreign = hook.symlink_metadata().is_ok() && self.program().is_none();
@@ -119,7 +127,10 @@ impl<'a> Hooks<'a> {
             return Err(error.help("remove the one that you no longer want, and install again"));
         }
         let program = this_program(env, &self.repo.top).context(|| "cannot find gate's own program")?;
-        let script = script(&program, path);
+        let mut gates = self.gates();
+        gates.retain(|gate| self.repo.worktrees().iter().any(|top| top.join(gate).exists()));
+        gates.insert(path.to_owned());
+        let script = script(&program, &gates.iter().map(PathBuf::as_path).collect::<Vec<_>>());
         let write = || {
             if is_foreign {
                 fs::create_dir_all(earlier_dir(&self.dir))?;
@@ -178,8 +189,8 @@ fn earlier_hook(hooks: &Path) -> PathBuf {
     earlier_dir(hooks).join(HOOK)
 }
 
-fn script(program: &Path, path: &Path) -> String {
-    let (program, path) = (quoted(&program.to_string_lossy()), path_argument(path));
+fn script(program: &Path, gates: &[&Path]) -> String {
+    let (program, gates) = (quoted(&program.to_string_lossy()), gate_arguments(gates));
     format!(
         r#"#!/bin/sh
 {MARK}
@@ -189,17 +200,32 @@ if [ ! -x "$gate" ]; then
   echo 'Install gate and run "gate hook install" again.' >&2
   exit 1
 fi
-exec "$gate" {CALL}{path} --hooks "${{0%/*}}" -- "$@"
+exec "$gate" {CALL}{gates} --hooks "${{0%/*}}" -- "$@"
 "#
     )
 }
 
-fn path_argument(path: &Path) -> String {
-    if path == Path::new(crate::config::FILE_NAME) {
-        String::new()
-    } else {
-        format!(" --gate={}", quoted(&path.to_string_lossy()))
+fn gate_arguments(gates: &[&Path]) -> String {
+    if gates == [Path::new(FILE_NAME)] {
+        return String::new();
     }
+    gates.iter().map(|gate| format!(" --gate={}", quoted(&gate.to_string_lossy()))).collect()
+}
+
+/// The reverse, for every call in `file`.
+fn gates_called_by(file: &Path) -> BTreeSet<PathBuf> {
+    let text = read(file);
+    let calls = text
+        .lines()
+        .filter(|line| !line.trim_start().starts_with('#'))
+        .filter_map(|line| line.split_once(CALL));
+    let gates = |(_, arguments): (&str, &str)| {
+        let words: Vec<_> = shlex::Shlex::new(&arguments.replace("--gate=", "--gate ")).collect();
+        let named: Vec<_> =
+            words.windows(2).filter(|pair| pair[0] == "--gate").map(|pair| PathBuf::from(&pair[1])).collect();
+        if named.is_empty() { vec![FILE_NAME.into()] } else { named }
+    };
+    calls.flat_map(gates).collect()
 }
 
 /// This program, by its name on PATH if it has one, since that survives an upgrade.
