@@ -27,7 +27,8 @@ pub struct Site {
 
 impl Site {
     pub fn new(dir: &Path, env: Env, named_config: Option<&Path>) -> Result<Self> {
-        let dir = dir.canonicalize().context(|| format!("cannot enter {}", dir.display()))?;
+        let dir = dir.canonicalize().context(|| format!("cannot enter {}", dir.display()));
+        let dir = dir.map_err(|error| error.help("name a directory that exists with `-C`"))?;
         let named_config = named_config.map(|file| dir.join(file));
         Ok(Self { repo: Repo::discover(&dir, &env), dir, env, named_config })
     }
@@ -57,7 +58,11 @@ impl Site {
         };
         let file = self.config_file().ok_or_else(missing)?;
         let name = text::relative(&self.dir, &text::normal(&file)).display().to_string();
-        let text = read_text(&file, config::MAX_BYTES).context(|| format!("cannot read {name}"))?;
+        let text = read_text(&file, config::MAX_BYTES).context(|| format!("cannot read {name}"));
+        let text = text.map_err(|error| match file.exists() {
+            true => error,
+            false => error.help("name a file that exists with `--config`, or run `gate init` to write one"),
+        })?;
         let root = file
             .parent()
             .unwrap_or(&self.dir)

@@ -111,8 +111,15 @@ impl Errand<'_> {
         } {
             Ok(child) => child,
             Err(error) => {
-                Stream::Err.line(terminal::error(&Error::new(format!("cannot run `{program}`: {error}"))));
-                return if error.kind() == ErrorKind::NotFound { 127 } else { 126 };
+                let (help, code) = match error.kind() {
+                    ErrorKind::NotFound => {
+                        ("install it, or put it on PATH; for a shell's syntax, use `sh -c`", 127)
+                    }
+                    _ => ("check that it is an executable file", 126),
+                };
+                let error = Error::new(format!("cannot run `{program}`: {error}")).help(help);
+                Stream::Err.line(terminal::error(&error));
+                return code;
             }
         };
         let sender = self.sender.clone();

@@ -42,7 +42,7 @@ pub struct Args {
     #[arg(long, value_name = "REV")]
     rev: Option<String>,
     /// Run up to N tasks at once
-    #[arg(short, long, value_name = "N")]
+    #[arg(short, long, value_name = "N", value_parser = jobs)]
     jobs: Option<NonZeroUsize>,
     /// Give up, with exit code 75, after waiting this long for the lease
     #[arg(long, value_name = "DURATION", default_value = "45m", value_parser = humantime::parse_duration)]
@@ -55,6 +55,10 @@ pub struct Args {
     /// Exit with 3 on REVIEW_REQUIRED
     #[arg(long)]
     fail_on_review: bool,
+}
+
+fn jobs(text: &str) -> Result<NonZeroUsize, &'static str> {
+    text.parse().map_err(|_| "give a whole number above zero")
 }
 
 impl Args {

@@ -31,8 +31,13 @@ impl Config {
             stage.definition = definition(&source, table)?;
             if let Some(name) = stage.uses {
                 let no_options = || Spanned::new(table.span(), DeValue::Table(DeTable::new()));
-                let options = table.get_ref().get("with").cloned().unwrap_or_else(no_options);
-                stage.check = Some(Builtin::read(name, &source, options)?);
+                let check = match table.get_ref().get("with") {
+                    Some(options) => Builtin::read(name, &source, options.clone()),
+                    None => Builtin::read(name, &source, no_options()).map_err(|error| {
+                        error.help(format!("give the options of `{name}` in `with = {{ … }}`"))
+                    }),
+                };
+                stage.check = Some(check?);
                 stage.history |= name.reads_history();
             }
         }

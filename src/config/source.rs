@@ -72,7 +72,8 @@ impl Source {
             (Some("unknown variant"), Some(value)) => {
                 Error::new(format!("unknown name `{value}`")).suggest(value, quoted)
             }
-            (Some("missing field"), Some(key)) => Error::new(format!("the key `{key}` is missing")),
+            (Some("missing field"), Some(key)) => Error::new(format!("the key `{key}` is missing"))
+                .help(format!("add `{key} = …` to this table")),
             _ => wrong_type(message).unwrap_or_else(|| Error::new(message)),
         };
         self.pointing(error.span().unwrap_or_default(), explained)

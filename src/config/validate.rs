@@ -47,7 +47,11 @@ impl Config {
         stage.needs.iter().flat_map(|needs| needs.iter()).find_map(|name| {
             let error = match self.stage(name) {
                 None => self.no_such_stage(name),
-                Some(needed) if needed.index >= stage.index => {
+                Some(needed) if needed.index == stage.index => {
+                    Error::new(format!("`needs` names `{name}`, which is this stage"))
+                        .help("remove that name")
+                }
+                Some(needed) if needed.index > stage.index => {
                     Error::new(format!("`needs` names `{name}`, which is not an earlier stage"))
                         .help("stages run in file order: move the later stage up")
                 }

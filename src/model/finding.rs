@@ -42,11 +42,8 @@ impl Finding {
     pub fn new_files(files: &[String]) -> Option<Self> {
         let message =
             format!("{} appeared during the run, so there is no receipt", super::text::some_of(files));
-        Some(
-            Self::warning("new-file", message)
-                .file(files.first()?)
-                .remedy("add what the stages write to .gitignore"),
-        )
+        (!files.is_empty())
+            .then(|| Self::warning("new-file", message).remedy("add what the stages write to .gitignore"))
     }
 
     #[must_use]

@@ -20,6 +20,8 @@ fn a_mistake_is_shown_at_its_line_before_anything_runs() {
         8,
         "not an earlier stage",
     );
+    refuses(&stage("a", "true", "needs = ['a']"), 8, "which is this stage");
+    refuses("[[stage]]\nname = 'a'\nuses = 'coverage'", 5, "options of `coverage` in `with");
     refuses(&stage("first", "true", ""), 6, "duplicate stage name `first`");
     refuses(&stage("a b", "true", ""), 6, "bad stage name");
     refuses(&stage("a", "true", "each = 'p/['"), 8, "bad glob");
