@@ -92,6 +92,8 @@ jobs:
     steps:
       - run: echo ${{ matrix.flags }}
       - run: pytest ${{ matrix.flags }} # BAD
+      - run: echo 'PYTEST_ADDOPTS=${{ matrix.flags }}' >> $GITHUB_ENV # BAD
+      - { run: pytest $FLAGS, env: { FLAGS: '${{ matrix.flags }}' } } # BAD
       - { run: pytest, env: { PYTEST_ADDOPTS: '${{ matrix.flags }}' } } # BAD
 ";
     finds_the_marked_lines(RULE, "", &[(CI, workflow)]);

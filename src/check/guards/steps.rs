@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::no_test_retries::RETRY_VARIABLES;
 use crate::check::workflows::File;
 use crate::formats::shell::{self, Command, Start, UNKNOWN, Unreadable};
 use crate::formats::workflow::evaluate::{Contexts, Value};
 use crate::formats::workflow::{Action, Job, Leg, RunSettings, Step, Uses, Variables, Workflow, is_posix};
 use crate::formats::yaml::Node;
 use crate::model::text;
-use crate::reach::{Reach, Reached};
+use crate::reach::{Reach, Reached, Via};
 
 /// The inputs in which the actions that repeat a command take it.
 const COMMAND_INPUTS: [&str; 2] = ["command", "run"];
@@ -131,10 +132,17 @@ pub fn is_plumbing(command: &Command) -> bool {
     PLUMBING.contains(&command.program())
 }
 
-fn depends_on_unknowns(Reached { command, .. }: &Reached) -> bool {
-    let dir = command.dir.to_string_lossy();
-    let mut texts = command.words.iter().chain(command.env.values()).map(String::as_str).chain([&*dir]);
-    texts.any(|it| it.contains(UNKNOWN)) && !is_plumbing(command)
+/// Whether knowing the leg could show the guards more of this command.
+fn depends_on_unknowns(Reached { command, via, .. }: &Reached) -> bool {
+    let is_unknown = |text: &str| text.contains(UNKNOWN);
+    let inherited = command.env.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+    let mut variables = inherited.chain(command.words.iter().filter_map(|word| word.split_once('=')));
+    // Any other variable shows in the words that it is put in, unless it hides a target of make's.
+    variables
+        .any(|(name, value)| (RETRY_VARIABLES.contains(&name) || *via == Via::Partly) && is_unknown(value))
+        || !is_plumbing(command)
+            && (command.words.iter().any(|word| is_unknown(word))
+                || is_unknown(&command.dir.to_string_lossy()))
 }
 
 /// What a step's expressions can see whichever event started the run.

@@ -17,6 +17,10 @@ const RUNNERS: [(&str, &[&str]); 10] = [
     ("cypress", &[]),
 ];
 
+/// The variables through which a runner can be told to retry.
+pub const RETRY_VARIABLES: [&str; 4] =
+    ["PYTEST_ADDOPTS", "MOCHA_OPTIONS", "NEXTEST_RETRIES", "CYPRESS_RETRIES"];
+
 /// Programs that are given the name of a script, a target or a subcommand.
 const TASK_RUNNERS: &str =
     "cargo go npm pnpm yarn bun deno turbo nx lerna make just task hatch mvn gradle gradlew dotnet";
@@ -82,7 +86,6 @@ pub fn is_retry_variable(name: &str, value: &str) -> bool {
     match name {
         "PYTEST_ADDOPTS" => has_flag("pytest"),
         "MOCHA_OPTIONS" => has_flag("mocha"),
-        "NEXTEST_RETRIES" | "CYPRESS_RETRIES" => !matches!(value, "" | "0"),
-        _ => false,
+        _ => RETRY_VARIABLES.contains(&name) && !matches!(value, "" | "0"),
     }
 }

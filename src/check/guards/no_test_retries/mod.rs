@@ -9,6 +9,7 @@ use std::collections::BTreeSet;
 use std::io::ErrorKind;
 use std::path::Path;
 
+pub use self::commands::RETRY_VARIABLES;
 use self::javascript::Settings;
 use self::settings::Found;
 use super::files::{self, extension, name};
