@@ -31,11 +31,11 @@ def measure(bench: Bench) -> Iterator[Row]:
         return bench.race(f"`{arguments}`, a year's store", root, command, peers)
 
     yield timed("run", STATUS)
-    yield timed("run --no-cache", STATUS)
+    yield timed("run --no-cache", {"xargs": Command(["sh", "-c", "seq 30 | xargs -n1 -P$(nproc) true"])})
+    yield timed("doctor", {"du": Command(["du", "-s", ".git/gate"])})
     for arguments in (
         "status HEAD",
         "log",
-        "doctor",
         "audit",
         "quarantine",
         "hook install",
