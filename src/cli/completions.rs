@@ -14,7 +14,7 @@ use crate::sys::env::Env;
 const VARIABLE: &str = "GATE_COMPLETE";
 const SHELLS: Shells<'static> = Shells::builtins();
 
-/// Print a script that completes commands and stage names, as in `source <(gate completions bash)`
+/// Print a script that completes commands, stages and branches, as in `source <(gate completions bash)`
 #[derive(clap::Args)]
 pub struct Args {
     #[arg(value_parser = PossibleValuesParser::new(SHELLS.names()))]
@@ -40,11 +40,22 @@ pub fn answer_the_shell() {
 
 pub fn stage_names() -> ArgValueCandidates {
     ArgValueCandidates::new(|| {
-        let project = Site::new(".".as_ref(), Env::current(), None).and_then(|site| site.project());
+        let project = here().and_then(|site| site.project());
         let stages = project.map(|project| project.config.stages).unwrap_or_default();
         stages
             .into_iter()
             .map(|stage| CompletionCandidate::new(stage.name).help(stage.description.map(Into::into)))
             .collect()
     })
+}
+
+pub fn branches() -> ArgValueCandidates {
+    ArgValueCandidates::new(|| {
+        let branches = here().and_then(|site| site.repo()?.branches());
+        branches.into_iter().flatten().map(CompletionCandidate::new).collect()
+    })
+}
+
+fn here() -> Result<Site> {
+    Site::new(".".as_ref(), Env::current(), None)
 }

@@ -13,7 +13,7 @@ use crate::verify::{self, Land, Request, Screen};
 #[derive(clap::Args)]
 pub struct Args {
     /// Make a unit of each of these branches
-    #[arg(value_name = "BRANCH", required_unless_present = "units")]
+    #[arg(value_name = "BRANCH", required_unless_present = "units", add = super::completions::branches())]
     branches: Vec<String>,
     /// Read units and settings from this TOML file
     #[arg(long, value_name = "FILE")]

@@ -96,6 +96,7 @@ impl Config {
     /// The error for a stage that someone named and the gate lacks.
     pub fn no_such_stage(&self, name: &str) -> Error {
         Error::new(format!("there is no stage `{name}`"))
+            .help("`gate list` shows them")
             .suggest(name, self.stages.iter().map(|s| s.name.as_str()))
     }
 

@@ -148,6 +148,7 @@ impl Branch {
                 return Err(missing.help(format!("did you mean `{remote}`?")));
             }
             if settings.author.is_none() || entry.authored || !entry.findings.is_empty() {
+                let missing = missing.help("`git branch --all` lists them");
                 return Err(missing.suggest(name, repo.branches()?.iter().map(String::as_str)));
             }
         }

@@ -44,9 +44,11 @@ fn doctor_names_a_missing_program_and_a_bad_lease_directory() {
 }
 
 #[test]
-fn the_shell_completes_stage_names() {
+fn the_shell_completes_stages_and_branches() {
     let project = Project::new(&[stage("lint", "true", ""), stage("test", "true", "")].concat());
     let complete = r#"source <(gate completions bash); COMP_WORDS=(gate run li); COMP_CWORD=2; COMP_TYPE=9
         compopt() { :; }; $(complete -p gate | sed 's/.*-F \([^ ]*\).*/\1/') gate li run; echo "${COMPREPLY[@]}""#;
     assert_eq!(project.sh(complete), "lint");
+    project.sh("git branch listing");
+    assert_eq!(project.sh(&complete.replace("run", "verify")), "listing");
 }
