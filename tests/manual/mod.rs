@@ -1,5 +1,7 @@
 //! The manual and this repository's own gate, held to the program.
 
+mod examples;
+
 use std::path::{Path, PathBuf};
 
 use crate::support::{Project, stage};
