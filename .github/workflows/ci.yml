@@ -41,8 +41,38 @@ jobs:
       - run: rustup update stable
       - run: cargo test --locked
       - run: cargo build --locked
+      - name: Allow the user namespace that the soak's small disk needs
+        run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: python3 scripts/soak --gate target/debug/gate --gates 300
       - run: rustup component add llvm-tools
       - run: cargo install --locked cargo-llvm-cov
       - run: cargo install --locked --debug --path .
       - run: gate run coverage smoke
+
+  install:
+    name: Install with the oldest Rust
+    runs-on: ubuntu-24.04
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          fetch-depth: 0
+          persist-credentials: false
+      - name: Install the Rust that Cargo.toml names
+        run: |
+          oldest=$(sed -n 's/^rust-version = "\(.*\)"$/\1/p' Cargo.toml)
+          rustup toolchain install "$oldest" --profile minimal --component clippy,rustfmt
+          rustup default "$oldest"
+      - run: scripts/check-install --debug
+
+  macos:
+    name: Type-check for macOS
+    runs-on: ubuntu-24.04
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - run: rustup update stable
+      - run: rustup target add aarch64-apple-darwin
+      - run: scripts/check-macos -- -D warnings

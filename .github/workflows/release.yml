@@ -1,9 +1,11 @@
-# A tag such as v0.1.0 becomes a release with a binary for each platform.
+# A tag such as v0.1.0 becomes a release with a binary for each platform. Started by hand, it
+# tests and builds, and publishes nothing.
 name: Release
 
 on:
   push:
     tags: ["v[0-9]+.[0-9]+.[0-9]+"]
+  workflow_dispatch:
 
 permissions: {}
 
@@ -11,13 +13,29 @@ concurrency:
   group: release-${{ github.ref }}
 
 jobs:
+  test:
+    name: Test
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    permissions:
+      contents: read
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - run: rustup update stable
+      - run: cargo test --locked
+
   build:
     name: Build for ${{ matrix.target }}
     runs-on: ${{ matrix.runner }}
     timeout-minutes: 30
+    # A release goes out without a macOS binary that fails, but never without a Linux one.
+    continue-on-error: ${{ contains(matrix.target, 'apple') }}
     permissions:
       contents: read
     strategy:
+      fail-fast: false
       matrix:
         include:
           # The oldest runners, since a binary needs the glibc that it was built with or a newer one.
@@ -40,7 +58,9 @@ jobs:
       - name: See that the binary has the tag's version and runs a gate
         run: |
           gate="$PWD/target/$TARGET/release/gate"
-          test "$("$gate" --version)" = "gate ${GITHUB_REF_NAME#v}"
+          if [[ $GITHUB_REF_TYPE == tag ]]; then
+            test "$("$gate" --version)" = "gate ${GITHUB_REF_NAME#v}"
+          fi
           cd "$(mktemp -d)"
           git init --quiet
           printf '[[stage]]\nname = "hello"\nrun = "echo hello"\n' >gate.toml
@@ -55,7 +75,8 @@ jobs:
 
   publish:
     name: Publish
-    needs: build
+    needs: [test, build]
+    if: github.event_name == 'push'
     runs-on: ubuntu-24.04
     timeout-minutes: 10
     permissions:
