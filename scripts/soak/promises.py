@@ -1,59 +1,120 @@
-"""What must hold after the abuse. Each function yields the ways in which it does not."""
+"""What must hold after the abuse. Each function yields the ways in which it does not, and what it judged."""
 
 import json
-import os
 import signal
 import subprocess
 import time
 from collections.abc import Iterator
-from pathlib import Path
+from dataclasses import dataclass
 
-from world import PACKAGES, STATES, World
-
-
-def spans(world: World) -> tuple[list[str], dict[str, tuple[int, int]]]:
-    """The stages' ticks in order, and each run's first and last."""
-    ticks = world.ticks.read_text().split()
-    found: dict[str, tuple[int, int]] = {}
-    for place, name in enumerate(ticks):
-        found[name] = found.get(name, (place, place))[0], place
-    return ticks, found
+from abuse import INTERRUPTS
+from world import PACKAGES, STATES, Run, World
 
 
-def no_overlap(world: World) -> Iterator[str]:
-    ticks, found = spans(world)
+@dataclass
+class Judged:
+    """A promise that was held to too few cases proves nothing."""
+
+    count: int
+    what: str
+    # A share of all gates, far below what chance gives.
+    floor: float
+
+
+Findings = Iterator[str | Judged]
+
+
+class Timeline:
+    """The order in which the stages ticked."""
+
+    def __init__(self, world: World) -> None:
+        runs = {run.name: run for run in world.runs}
+        self.ticks = [runs[name] for name in world.ticks.read_text().split()]
+        self.last = {run: place for place, run in enumerate(self.ticks)}
+        self.first = {run: place for place, run in reversed(list(enumerate(self.ticks)))}
+        # A killed run's stages outlast it by a moment, and still need its ticket.
+        self.lost_ticket = {
+            run
+            for run, last in self.last.items()
+            for when, place in world.lease_deleted
+            if run.began <= when and (when <= run.ended or place <= last)
+        }
+        # Those that ran a stage, and had no reason to lose their place.
+        self.steady = {run for run in self.last if not run.goes_stale} - self.lost_ticket
+
+
+def no_overlap(world: World) -> Findings:
+    line = Timeline(world)
+    for run in line.steady:
+        if others := set(line.ticks[line.first[run] : line.last[run]]) - line.lost_ticket - {run}:
+            yield f"runs {sorted(other.name for other in others)} overlapped run {run.name}"
+    yield Judged(len(line.steady), "runs that had to be alone", floor=0.2)
+
+
+def arrival_order(world: World) -> Findings:
+    line, judged = Timeline(world), set()
+    # One that was stopped while it took its ticket is listed already, but may have to take another.
+    placed = {run for run in line.steady if signal.SIGCONT not in run.signals}
+    for later in line.first:
+        for earlier in placed.intersection(later.behind):
+            judged.add(earlier)
+            if line.first[later] < line.first[earlier]:
+                yield f"run {later.name} overtook run {earlier.name}"
+    yield Judged(len(judged), "runs that had to stay ahead of a later one", floor=0.15)
+
+
+def no_false_green(world: World) -> Findings:
     for run in world.runs:
-        if run.name in found and run.kept_its_place() and not run.during(world.lease_deleted):
-            first, last = found[run.name]
-            if others := set(ticks[first:last]) - {run.name}:
-                yield f"runs {sorted(others)} overlapped run {run.name}"
-
-
-def arrival_order(world: World) -> Iterator[str]:
-    _, found = spans(world)
-    ran = [run for run in world.runs if run.name in found and not run.during(world.lease_deleted)]
-    for earlier in ran:
-        if earlier.queued is not None and earlier.kept_its_place():
-            for later in ran:
-                if later.began > earlier.queued and found[later.name] < found[earlier.name]:
-                    yield f"run {later.name} overtook run {earlier.name}"
-
-
-def no_false_green(world: World) -> Iterator[str]:
-    stops = [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]
-    expected = {0, 1, 75, -signal.SIGKILL, *(128 + stop for stop in stops), *(-stop for stop in stops)}
-    for run in world.runs:
-        if run.code not in expected and not (run.code == 2 and run.during(world.disk_full)):
-            yield f"run {run.name} exited with {run.code}:\n{run.said}"
-        if run.code == 0 and not (run.report and run.report["content"] in world.good_trees):
+        if run.code == 0 and (run.always_bad() or run.report.get("content") not in world.good_trees):
             yield f"run {run.name} passed on bad content"
-        for task in run.report["tasks"] if run.report else []:
-            if task["status"] in ("passed", "cached") and Path(task["dir"]).name in run.bad_throughout:
-                yield f"run {run.name} has {task['label']} as {task['status']}"
+        if run.code == 0 and run.habit == "endless":
+            yield f"run {run.name} passed, though its last stage never ends"
+        for package in run.tasks("passed", "cached") & run.always_bad():
+            yield f"run {run.name} has a pass for the bad package {package}"
+    yield Judged(sum(bool(run.always_bad()) for run in world.runs), "runs on bad content", floor=0.1)
 
 
-def no_false_record(world: World) -> Iterator[str]:
-    for receipt in (world.store / "receipts").glob("[!.]*"):
+def is_explained(run: Run) -> bool:
+    """Whether what was done to this very run accounts for its exit code. A damaged store excuses nothing."""
+    match run.code:
+        case 0:
+            return True
+        case 1:
+            return bool(run.tasks("failed")) and run.tasks("failed") <= run.ever_bad()
+        case 2:
+            return run.met_full_disk and "No space left" in run.said
+        case 75:
+            changed = set((run.report.get("no_verdict") or {}).get("files", []))
+            return bool(changed) and changed <= {f"p/{package}/state" for package in run.edited}
+    fatal = run.signals & {signal.SIGKILL, *INTERRUPTS}
+    return any(run.code in (-number, 128 + number) for number in fatal)
+
+
+def no_false_red(world: World) -> Findings:
+    for run in world.runs:
+        if not is_explained(run):
+            yield f"run {run.name} exited with {run.code} for no reason:\n{run.said}"
+    spared = [run for run in world.runs if not (run.ever_bad() or run.edited or run.signals)]
+    yield Judged(len(spared), "runs that had to pass", floor=0.04)
+
+
+def no_process_left(world: World) -> Findings:
+    # A killed run's stages take a moment to go. One that was missed stays for ever.
+    deadline = time.monotonic() + 20
+    while (left := world.processes()) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    for pid, command in left.items():
+        yield f"process {pid} is left: {command:.60}"
+    lasted = [run for run in world.runs if (world.lasting / run.name).exists()]
+    yield Judged(sum(run.habit == "leaves_child" for run in lasted), "stages that left a child", floor=0.003)
+    # The kernel itself hangs up on a stage that is paused when its runner dies.
+    killed = [run for run in lasted if run.habit == "endless" and run.signals == {signal.SIGKILL}]
+    yield Judged(len(killed), "endless stages whose runner was killed", floor=0.003)
+
+
+def no_false_record(world: World) -> Findings:
+    receipts = list((world.store / "receipts").glob("[!.]*"))
+    for receipt in receipts:
         if receipt.name.split("-")[0] not in world.good_trees:
             yield f"{receipt.name} is a receipt for bad content"
     for worktree in world.worktrees:
@@ -63,31 +124,17 @@ def no_false_record(world: World) -> Iterator[str]:
         for task in json.loads(forecast)["tasks"]:
             if task["status"] == "cached":
                 yield f"{task['label']} has a pass for bad content in {worktree.name}"
+    # There are only so many good contents, however many gates run.
+    yield Judged(len(receipts), "receipts", floor=min(0.02, 10 / len(world.runs)))
 
 
-def no_process_left(world: World) -> Iterator[str]:
-    def is_ours(process: Path) -> bool:
-        try:
-            words = (process / "cmdline").read_bytes().split(b"\0")
-            is_watchdog = b"--watchdog" in words and str(os.getsid(0)).encode() in words
-            return is_watchdog or bytes(world.ticks) in (process / "environ").read_bytes()
-        except OSError:
-            return False
-
-    # That is how long a killed run's stages may take to go.
-    time.sleep(1)
-    for process in filter(is_ours, Path("/proc").glob("[0-9]*")):
-        yield f"process {process.name} is left"
-
-
-def no_cleanup_needed(world: World) -> Iterator[str]:
+def no_cleanup_needed(world: World) -> Findings:
+    env = world.env | {"SOAK_RUN": "next", "SOAK_HABIT": "brief"}
     for worktree in world.worktrees:
         for package in PACKAGES:
             world.set_state(worktree, package, STATES[0])
         command = [str(world.gate), "run", "--json", "--lease-wait", "0s"]
-        done = subprocess.run(
-            command, cwd=worktree, env=world.env, capture_output=True, text=True, check=False
-        )
+        done = subprocess.run(command, cwd=worktree, env=env, capture_output=True, text=True, check=False)
         report = json.loads(done.stdout or "{}")
         if done.returncode != 0 or not report["receipt"] or not report["lease"]["held"]:
             yield f"the next run in {worktree.name} was not clean:\n{done.stderr}"
@@ -95,4 +142,12 @@ def no_cleanup_needed(world: World) -> Iterator[str]:
         yield f"{len(tickets)} tickets are left"
 
 
-ALL = (no_overlap, arrival_order, no_false_green, no_process_left, no_false_record, no_cleanup_needed)
+ALL = (
+    no_process_left,
+    no_overlap,
+    arrival_order,
+    no_false_green,
+    no_false_red,
+    no_false_record,
+    no_cleanup_needed,
+)

@@ -1,5 +1,6 @@
 """The repository under abuse, and the record of what was done to it."""
 
+import contextlib
 import itertools
 import os
 import subprocess
@@ -10,7 +11,7 @@ from typing import Any
 
 PACKAGES = ("a", "b", "c")
 STATES = ("good 1", "good 2", "good 3", "good 4", "bad")
-GATE_TOML = """ignore_env = "SOAK_RUN"
+GATE_TOML = """ignore_env = ["SOAK_RUN", "SOAK_HABIT"]
 
 [[stage]]
 name = "check"
@@ -21,31 +22,52 @@ outputs = []
 
 [[stage]]
 name = "always"
-run = "echo $SOAK_RUN >>$SOAK_TICKS; sleep 0.01; echo $SOAK_RUN >>$SOAK_TICKS"
+run = '''
+tick() { echo $SOAK_RUN >>$SOAK_TICKS; }
+last() { : >$SOAK_LASTING/$SOAK_RUN; while tick; do sleep 0.02; done; }
+tick
+case $SOAK_HABIT in
+  brief) sleep 0.01 ;;
+  leaves_child) last & ;;
+  endless) last ;;
+esac
+tick
+'''
 """
 
 
-@dataclass
+@dataclass(eq=False)
 class Run:
-    """One `gate run`. Times are on the monotonic clock."""
+    """One `gate run`, and what was done to it. Times are on the monotonic clock."""
 
     name: str
     worktree: Path
-    began: float
+    # What its last stage does: see `GATE_TOML`.
+    habit: str
+    # Whether a second of silence costs it its place. No load on the machine can cost the others theirs.
+    goes_stale: bool
+    # The runs that were in the queue before it began.
+    behind: list["Run"]
+    # Every state that each package was in while it ran.
+    states: dict[str, set[str]]
+    began: float = field(default_factory=time.monotonic)
     ended: float = float("inf")
-    queued: float | None = None
+    edited: set[str] = field(default_factory=set)
+    signals: set[int] = field(default_factory=set)
+    met_full_disk: bool = False
     code: int | None = None
     said: str = ""
-    report: dict[str, Any] | None = None
-    was_stopped: bool = False
-    # The packages whose state was "bad" from its start to its end.
-    bad_throughout: set[str] = field(default_factory=set)
+    report: dict[str, Any] = field(default_factory=dict)
 
-    def kept_its_place(self) -> bool:
-        return not self.was_stopped and "queues again" not in self.said
+    def ever_bad(self) -> set[str]:
+        return {package for package, states in self.states.items() if "bad" in states}
 
-    def during(self, periods: list[tuple[float, float]]) -> bool:
-        return any(start <= self.ended and self.began <= end for start, end in periods)
+    def always_bad(self) -> set[str]:
+        return {package for package, states in self.states.items() if states == {"bad"}}
+
+    def tasks(self, *statuses: str) -> set[str]:
+        """The packages whose task ended in one of `statuses`. The last stage's is the empty string."""
+        return {Path(task["dir"]).name for task in self.report.get("tasks", []) if task["status"] in statuses}
 
 
 class World:
@@ -55,17 +77,21 @@ class World:
         self.store = self.main / ".git" / "gate"
         self.lease = scratch / "lease"
         self.ticks = scratch / "ticks"
+        # Has a file for each run whose stage began something that never ends by itself.
+        self.lasting = scratch / "lasting"
         self.runs: list[Run] = []
-        self.lease_deleted: list[tuple[float, float]] = []
-        self.disk_full: list[tuple[float, float]] = []
+        # When, on the clock and in ticks.
+        self.lease_deleted: list[tuple[float, int]] = []
         self.env = {
             "PATH": os.environ["PATH"],
             "HOME": str(scratch),
             "GATE_LEASE_DIR": str(self.lease),
-            "GATE_LEASE_STALE": "1s",
+            "SOAK_LASTING": str(self.lasting),
             "SOAK_TICKS": str(self.ticks),
         }
         (scratch / ".gitconfig").write_text("[user]\nname = Soak\nemail = soak@example.com\n")
+        self.ticks.touch()
+        self.lasting.mkdir()
         self.main.mkdir()
         (self.main / "gate.toml").write_text(GATE_TOML)
         self.git("init", "-q")
@@ -98,6 +124,21 @@ class World:
         descriptor = os.open(file, os.O_WRONLY | os.O_CREAT, 0o644)
         os.write(descriptor, f"{state:7}\n".encode())
         os.close(descriptor)
-        for run in self.runs:
-            if run.worktree == worktree and run.ended > time.monotonic():
-                run.bad_throughout.discard(package)
+        for run in self.unfinished():
+            if run.worktree == worktree:
+                run.states[package].add(state)
+                run.edited.add(package)
+
+    def unfinished(self) -> list[Run]:
+        return [run for run in self.runs if run.code is None]
+
+    def processes(self) -> dict[int, str]:
+        """The command line of every gate, watchdog and stage of this world."""
+        found = {}
+        for process in Path("/proc").glob("[0-9]*"):
+            with contextlib.suppress(OSError):
+                if bytes(self.ticks) in (process / "environ").read_bytes():
+                    found[int(process.name)] = " ".join(
+                        (process / "cmdline").read_text().replace("\0", " ").split()
+                    )
+        return found
