@@ -56,13 +56,13 @@ impl Repo {
     /// How the files on disk, untracked ones too, differ from `commit`, or from nothing.
     pub fn changes_since(&self, commit: Option<&str>) -> Result<Changes> {
         let listing = self.git(["ls-files", "-z", "--others", "--exclude-standard"]);
-        let (mut changes, listing) = match commit {
-            // `git diff` would refresh the index, and obey the user's settings.
-            Some(commit) => (self.patch("diff-index", &[commit])?, listing),
-            None => (Changes::new(), listing.args(["--cached"])),
-        };
+        let listing = listing.args(commit.is_none().then_some("--cached"));
+        // `git diff` would refresh the index, and obey the user's settings.
+        let tracked = || commit.map(|commit| self.patch("diff-index", &[commit])).transpose();
+        let (listing, changes) = crate::sys::both(|| listing.bytes(), tracked);
+        let mut changes = changes?.unwrap_or_default();
         // A name that ends in a slash is another repository.
-        for name in split_nul(&listing.bytes()?).filter(|name| !name.ends_with(b"/")) {
+        for name in split_nul(&listing?).filter(|name| !name.ends_with(b"/")) {
             let path = PathBuf::from(OsString::from_vec(name.to_vec()));
             if let Ok(metadata) = self.top.join(&path).symlink_metadata() {
                 let edits = (metadata.len() > 0).then_some(WHOLE_FILE).into_iter().collect();
