@@ -169,3 +169,30 @@ fn the_input_must_be_the_same_and_is_in_the_stage_to_paste() {
 fn the_value_of_a_short_flag_of_gate_is_no_stage() {
     assert!(is_covered(&project("run = 'a'", "- run: gate run -j 2 checks")));
 }
+
+#[test]
+fn an_assertion_is_covered_only_with_what_feeds_it_and_the_remedy_keeps_both() {
+    for (steps, halves) in [
+        (
+            "- run: |\n    out=$(./lint)\n    if [ -n \"$out\" ]; then exit 1; fi",
+            r#"'./lint', '! [ -n "$out" ]'"#,
+        ),
+        ("- run: ./lint > bad.txt; test ! -s bad.txt", "'./lint', 'test ! -s bad.txt'"),
+        ("- run: ./lint > bad.txt\n- run: test ! -s ./bad.txt", "'./lint', 'test ! -s bad.txt'"),
+    ] {
+        project(&format!("run = [{halves}]"), steps).gate("parity").exits(1).says("the output of `./lint`");
+
+        let project = project("uses = 'parity'", steps);
+        project.write(".gitignore", "bad.txt").script("lint", "#!/bin/sh\necho misformatted\n");
+        let report = project.gate("parity --json").exits(1).json();
+        let remedy = |finding: &serde_json::Value| finding["remedy"].as_str().unwrap().to_owned();
+        let remedies: Vec<_> = report["findings"].as_array().unwrap().iter().map(remedy).collect();
+        let stages: Vec<_> = remedies
+            .iter()
+            .map(|it| &it[it.find("[[stage]]").unwrap()..it.find("or exempt").unwrap()])
+            .collect();
+        assert!(stages.iter().all(|stage| *stage == stages[0]), "{stages:?}");
+        project.write("gate.toml", project.read("gate.toml") + stages[0]);
+        assert_eq!(project.gate("run --json").exits(1).statuses(), "checks=passed, test=failed");
+    }
+}

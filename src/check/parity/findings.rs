@@ -1,13 +1,14 @@
 //! What is out of step, and what to paste to put it right.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
-use super::ci::{Ci, Item, Kind, shown};
+use super::ci::{Ci, Item, Kind, Step, shown};
 use super::exemptions::Exemptions;
+use super::feeding::entangled;
 use super::gate::Gate;
 use super::snippet::{Snippet, stage_name};
-use super::{Row, Status};
+use super::{Row, Status, known};
 use crate::check::workflows::{DIR, UNREADABLE};
 use crate::config::Key;
 use crate::formats::shell::{Input, Mask, UNKNOWN};
@@ -26,13 +27,25 @@ pub fn all(
 ) -> Vec<Finding> {
     let mut findings = ci.unreadable.clone();
     let mut names: HashSet<_> = project.config.stages.iter().map(|stage| stage.name.clone()).collect();
+    // By the step that ends them: the stages that are offered for several commands together.
+    let mut shared = HashMap::new();
     for row in rows.iter().skip(ci.unreadable.len()).filter(|row| row.status >= Status::Missing) {
-        let wanted =
-            if names.contains(&row.job) { format!("{}-{}", row.job, row.line) } else { row.job.clone() };
-        let name = stage_name(&wanted, |name| names.contains(name));
-        findings
-            .push(gap(row, &ci.legs[row.source.0].items[row.source.1], &name).file(&row.file).line(row.line));
-        names.insert(name);
+        let mut new_name = || {
+            let wanted =
+                if names.contains(&row.job) { format!("{}-{}", row.job, row.line) } else { row.job.clone() };
+            let name = stage_name(&wanted, |name| names.contains(name));
+            names.insert(name.clone());
+            name
+        };
+        let (items, index) = (&ci.legs[row.source.0].items, row.source.1);
+        let stage = match &entangled(items, index)[..] {
+            [] => lone_stage(row, &items[index], &new_name()),
+            steps @ [.., last] => shared
+                .entry(std::ptr::from_ref(*last))
+                .or_insert_with(|| whole_stage(steps, project, &new_name()))
+                .clone(),
+        };
+        findings.push(gap(row, stage).file(&row.file).line(row.line));
     }
     let has_check = ci
         .legs
@@ -102,7 +115,8 @@ pub fn unreadable_files(ci: &Ci) -> impl Iterator<Item = Row> {
     })
 }
 
-fn gap(row: &Row, item: &Item, stage_name: &str) -> Finding {
+/// `stage` would close it.
+fn gap(row: &Row, stage: Option<String>) -> Finding {
     let Row { job, command, dir, .. } = row;
     let dirs = Vec::from_iter((dir != ".").then_some(dir));
     let reason = row.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
@@ -121,20 +135,33 @@ fn gap(row: &Row, item: &Item, stage_name: &str) -> Finding {
         "missing",
         format!("the job `{job}` runs `{command}`{place}, and the gate does not{reason}"),
     );
-    let Some(reached) =
-        item.reached.as_ref().filter(|reached| reached.launched().command.program() != "gate")
-    else {
+    let Some(stage) = stage else {
         return finding.remedy(format!("correct the workflow, or exempt it in gate.toml:\n{exemption}"));
     };
+    let note = if stage.contains(UNKNOWN) { ", with a value for each `*`" } else { "" };
+    finding.remedy(format!("add to gate.toml{note}:\n{}or exempt it:\n{exemption}", shown(&stage)))
+}
+
+fn lone_stage(row: &Row, item: &Item, name: &str) -> Option<String> {
+    let reached = item.reached.as_ref().filter(|reached| reached.launched().command.program() != "gate")?;
+    let (command, dirs) =
+        (known::with_settings(reached), Vec::from_iter((row.dir != ".").then_some(&row.dir)));
     let negation = if reached.command.mask == Some(Mask::Negated) { "! " } else { "" };
-    let stage = Snippet::stage(stage_name).key(if dir.contains('*') { "each" } else { "dir" }, &dirs);
     let fed = match &reached.command.input {
-        Input::Inherited => command.clone(),
+        Input::Inherited => command,
         Input::Pipe(source) => format!("{source} | {command}"),
         Input::File(file) => format!("{command} < {}", text::quoted(file)),
         Input::Text(lines) => format!("{command} <<'END_OF_INPUT'\n{}\nEND_OF_INPUT", lines.trim_end()),
     };
-    let stage = stage.key("run", &[shown(&format!("{negation}{fed}"))]).0;
-    let note = if reached.command.typed.contains(UNKNOWN) { ", with a value for each `*`" } else { "" };
-    finding.remedy(format!("add to gate.toml{note}:\n{stage}or exempt it:\n{exemption}"))
+    let stage = Snippet::stage(name).key(if row.dir.contains('*') { "each" } else { "dir" }, &dirs);
+    Some(stage.key("run", &[format!("{negation}{fed}")]).0)
+}
+
+/// `None` if the steps start in several directories.
+fn whole_stage(steps: &[&Step], project: &Project, name: &str) -> Option<String> {
+    let dir =
+        Some(&steps.first()?.start.dir).filter(|dir| steps.iter().all(|step| step.start.dir == **dir))?;
+    let dirs = Vec::from_iter((*dir != project.root).then(|| project.name(dir)));
+    let scripts: Vec<_> = steps.iter().map(|step| step.script.trim()).collect();
+    Some(Snippet::stage(name).key("dir", &dirs).key("run", &scripts).0)
 }

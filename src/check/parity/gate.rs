@@ -3,8 +3,9 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
-use super::ci::shown;
+use super::ci::{Item, shown};
 use super::classify::{checks_among, inner_checks};
+use super::feeding::has_same_output;
 use super::signature::Signature;
 use crate::check::own_call;
 use crate::config::checks::Name;
@@ -101,6 +102,22 @@ impl<'a> Gate<'a> {
         let has_wildcards =
             dir.to_string_lossy().contains(UNKNOWN) || words.iter().any(|word| word.contains(UNKNOWN));
         self.cover_parts(check, Terms { is_tolerated, has_wildcards })
+    }
+
+    /// Fails unless the gate has each of `feeders` too, with its output going to the same place.
+    pub fn feeds_alike(&self, feeders: &[&Item]) -> Result<(), Gap> {
+        let is_lacking = |feeder: &&Command| {
+            let signature = Signature::of(feeder);
+            let mut locals =
+                self.by_program.get(&signature.program).into_iter().flatten().map(|at| &self.locals[*at]);
+            !locals.any(|local| signature.admits(&local.signature) && has_same_output(&local.command, feeder))
+        };
+        feeders.iter().filter_map(|item| item.command()).find(is_lacking).map_or(Ok(()), |feeder| {
+            Err(Gap::Missing(Some(format!(
+                "it judges the output of `{}`, which the gate does not keep",
+                shown(&feeder.typed)
+            ))))
+        })
     }
 
     fn cover_parts(&mut self, check: &Reached, terms: Terms) -> Result<&'a Stage, Gap> {

@@ -4,6 +4,7 @@ pub mod api;
 pub mod ci;
 pub mod classify;
 mod exemptions;
+pub mod feeding;
 mod findings;
 mod gate;
 pub mod known;
@@ -94,7 +95,8 @@ impl Comparison {
                 let mut row = Row::of(leg, item, (leg_index, index), project);
                 let cover = |check: &Rc<Reached>, is_tolerated| {
                     let answer = answers.entry((Rc::as_ptr(check), is_tolerated));
-                    answer.or_insert_with(|| gate.cover(check, is_tolerated)).clone()
+                    let stage = answer.or_insert_with(|| gate.cover(check, is_tolerated)).clone()?;
+                    gate.feeds_alike(&feeding::feeders(&leg.items, index)).map(|()| stage)
                 };
                 row.judge(leg, item, cover, &mut exemptions);
                 let key = (&leg.workflow, &leg.job, &item.step.file, item.line, &item.text, row.dir.clone());

@@ -241,6 +241,10 @@ impl Leg {
 }
 
 impl Item {
+    pub fn command(&self) -> Option<&shell::Command> {
+        self.reached.as_ref().map(|reached| &reached.command)
+    }
+
     fn bare(file: &Path, line: usize, text: &str, kind: Kind) -> Self {
         let step = Rc::new(Step { file: file.to_owned(), ..Step::default() });
         Self { step, line, text: shown(text), kind, reached: None, needs_secret: false }

@@ -1,0 +1,69 @@
+//! Assertions that judge what an earlier command put in a variable or a file. Alone, they cannot fail.
+
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use super::ci::{Item, Kind, Step};
+use super::known::COMMANDS;
+use crate::formats::shell::{Command, Input, Output, UNKNOWN};
+use crate::model::text;
+
+/// The items of a leg that feed the one at `index`.
+pub fn feeders(items: &[Item], index: usize) -> Vec<&Item> {
+    let Some(assertion) = Assertion::of(&items[index]) else { return Vec::new() };
+    items[..index].iter().filter(|earlier| assertion.is_fed_by(earlier)).collect()
+}
+
+/// If the item at `index` is fed or feeds another: the steps that must be run whole for it to mean anything.
+pub fn entangled(items: &[Item], index: usize) -> Vec<&Step> {
+    let can_feed = items[index].command().is_some_and(|it| it.output != Output::Inherited);
+    let is_fed = |at: &usize| Assertion::of(&items[*at]).is_some_and(|it| it.is_fed_by(&items[index]));
+    let last = can_feed.then(|| (index + 1..items.len()).find(is_fed)).flatten().unwrap_or(index);
+    let mut steps: Vec<_> = feeders(items, last).into_iter().map(|item| &*item.step).collect();
+    steps.extend((!steps.is_empty()).then_some(&*items[last].step));
+    steps.dedup_by(|a, b| std::ptr::eq(*a, *b));
+    steps
+}
+
+struct Assertion<'a> {
+    command: &'a Command,
+    step: &'a Rc<Step>,
+}
+
+impl<'a> Assertion<'a> {
+    fn of(item: &'a Item) -> Option<Self> {
+        let command = item.command().filter(|it| item.kind == Kind::Check && COMMANDS.assertions.has(it))?;
+        Some(Self { command, step: &item.step })
+    }
+
+    fn is_fed_by(&self, earlier: &Item) -> bool {
+        let Command { words, input, typed, .. } = self.command;
+        let input = if let Input::File(file) = input { Some(file) } else { None };
+        match earlier.command() {
+            // What is substituted in place goes wherever the assertion does.
+            Some(feeder) if feeder.output == Output::Captured => {
+                Rc::ptr_eq(&earlier.step, self.step)
+                    && words.iter().any(|word| word.contains(UNKNOWN))
+                    && !typed.contains(&feeder.typed)
+            }
+            feeder => feeder
+                .and_then(written)
+                .is_some_and(|file| words.iter().chain(input).any(|word| place(self.command, word) == file)),
+        }
+    }
+}
+
+/// Whether the output of `local` goes where that of `feeder` does.
+pub fn has_same_output(local: &Command, feeder: &Command) -> bool {
+    written(local) == written(feeder)
+        && (local.output == Output::Captured) == (feeder.output == Output::Captured)
+}
+
+fn written(command: &Command) -> Option<PathBuf> {
+    let Output::File(file) = &command.output else { return None };
+    (file != "/dev/null" && !file.contains(UNKNOWN)).then(|| place(command, file))
+}
+
+fn place(command: &Command, word: &str) -> PathBuf {
+    text::normal(&command.dir.join(word))
+}
