@@ -42,7 +42,7 @@ fn account(draft: &Draft, name: &str, is_in_git: bool) -> Vec<String> {
     let fact = |style, label: &str, text: &str| {
         format!("  {} {}", paint(style, format_args!("{label:<8}")), inert(text))
     };
-    let source = if draft.parity.is_some() { "the project's workflows" } else { "stock stages" };
+    let source = if draft.is_from_ci { "the project's workflows" } else { "stock stages" };
     let mut lines = vec![format!("{} {} from {source}", paint(GOOD, "Wrote"), inert(name))];
     lines.push(fact(DIM, "stages", &draft.stages.join(", ")));
     lines.extend(draft.parity.iter().map(|parity| fact(DIM, "CI", parity)));

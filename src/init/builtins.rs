@@ -50,6 +50,9 @@ pub fn try_out(place: &Place, rest: &str, parity: &Comparison) -> Result<Builtin
                 findings => counted(findings),
             },
             _ => match run_alone(&project, stage) {
+                Ok(outcome) if is_only_uninstalled(&outcome.findings) => {
+                    counted(&outcome.findings).map(|why| why + "; install, and then turn it on")
+                }
                 Ok(outcome) => counted(&outcome.findings)
                     .or((outcome.status == Status::Failed).then(|| "it fails today".to_owned())),
                 Err(error) => {
@@ -67,6 +70,10 @@ pub fn try_out(place: &Place, rest: &str, parity: &Comparison) -> Result<Builtin
         builtins.left_off.extend(objection.map(|why| (name, why)));
     }
     Ok(builtins)
+}
+
+fn is_only_uninstalled(findings: &[Finding]) -> bool {
+    matches!(findings, [only] if only.rule == "install-missing")
 }
 
 fn counted(findings: &[Finding]) -> Option<String> {

@@ -13,9 +13,9 @@ use std::path::{Path, PathBuf};
 
 use stages::Stage;
 
-use crate::check::parity::Comparison;
 use crate::check::parity::ci::Ci;
 use crate::check::parity::snippet::Snippet;
+use crate::check::parity::{Comparison, Status};
 use crate::config::{self, Config};
 use crate::model::{Error, Result};
 use crate::project::{Project, Site};
@@ -29,7 +29,8 @@ pub struct Draft {
     pub stages: Vec<String>,
     /// The built-in checks that are commented out, each with why.
     pub left_off: Vec<(&'static str, String)>,
-    /// How it stands to CI, if that is where its checks are from.
+    pub is_from_ci: bool,
+    /// How it stands to CI, if that has checks.
     pub parity: Option<String>,
     /// Whether it runs any of the project's commands.
     pub has_commands: bool,
@@ -100,7 +101,12 @@ pub fn draft(site: &Site, root: &Path) -> Result<Draft> {
     Ok(Draft {
         stages: project.config.stages.iter().filter(|it| !it.manual).map(|it| it.name.clone()).collect(),
         left_off: builtins.left_off,
-        parity: is_from_ci.then(|| comparison.summary()),
+        is_from_ci,
+        parity: comparison
+            .commands
+            .iter()
+            .any(|row| row.status != Status::Setup)
+            .then(|| comparison.summary()),
         has_commands: !stages.is_empty(),
         lacking: machine::lacking(&place, stages.iter().flat_map(Stage::reached)),
         litter: machine::litter(&project, stages.iter().flat_map(Stage::reached)),

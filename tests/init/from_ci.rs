@@ -151,3 +151,24 @@ fn of_pyenvs_shims_only_the_selected_version_counts() {
     let path = format!("{}/pyenv/shims:{}", project.dir.display(), std::env::var("PATH").unwrap());
     assert_eq!(commands(&init(&project.env("PATH", path))), ["tox -e py2.7"]);
 }
+
+#[test]
+fn a_check_is_written_with_what_feeds_it_or_not_at_all() {
+    let project = with_jobs(
+        r#"  whole: {steps: [run: 'out=$(git status -s); test -z "$out"']}
+  split: {steps: [run: gofmt -l . > bad, run: test ! -s bad]}
+  compared: {steps: [{uses: actions/checkout@v4, with: {ref: main}}, uses: actions/checkout@v4, run: apidiff]}
+  mending: {steps: [run: pre-commit run --all-files, uses: pre-commit-ci/lite-action@v1]}"#,
+    );
+    let mut written = commands(&init(&project));
+    written.sort();
+    assert_eq!(written, [r#"out=$(git status -s); test -z "$out""#, "pre-commit run --all-files"]);
+    project.gate("parity").exits(0).says("another step").says("two checkouts");
+}
+
+#[test]
+fn a_ci_that_is_wholly_exempt_is_pointed_out() {
+    let project = with_jobs("  all: {uses: someone/workflows/.github/workflows/ci.yml@v1}");
+    project.write("Makefile", "test:\n\ttrue\n");
+    project.gate("init").exits(0).says("stock stages").says("0 checks covered, 1 exempt");
+}

@@ -21,6 +21,8 @@ pub struct Job<'a> {
     pub downloads: bool,
     /// It fetches other repositories.
     pub clones: bool,
+    /// It checks out one commit over another.
+    pub switches: bool,
     /// It edits the checkout before its checks.
     pub edits: bool,
 }
@@ -35,6 +37,8 @@ impl<'a> Job<'a> {
                 .flat_map(Reached::all)
                 .map(|it| &it.command)
         };
+        let checkouts =
+            || actions().filter(|it| it.name == "actions/checkout" && !it.inputs.contains_key("path"));
         let versions: Vec<_> = leg.matrix.iter().filter(|(axis, value)| is_version(axis, value)).collect();
         let toolchains: Vec<_> = leg.items.iter().filter_map(toolchain).collect();
         let nightly = toolchains
@@ -52,6 +56,7 @@ impl<'a> Job<'a> {
                 || actions().any(|action| known::action_publishes(&action.name))
                 || commands().any(hazards::ships),
             downloads: actions().any(|action| action.name.ends_with("download-artifact")),
+            switches: checkouts().any(|it| it.inputs.contains_key("ref")) && checkouts().nth(1).is_some(),
             edits: commands().any(|it| known::COMMANDS.rewrites.has(it)),
             clones: actions().any(|action| action.inputs.contains_key("repository"))
                 || commands().any(|it| {

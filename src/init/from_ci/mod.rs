@@ -32,7 +32,7 @@ pub fn stages(ci: &Ci, place: &Place, reach: &mut Reach) -> (Vec<Stage>, Refusal
                     let chosen =
                         versions.entry((item.line, job.without_versions(&item.text))).or_insert(&item.text);
                     let entry = match **chosen == item.text {
-                        true => step::entry(item, &whole, job, place, reach),
+                        true => step::entry(*index, &whole, job, place, reach),
                         false => Err("the gate runs this for one version of the matrix".to_owned()),
                     };
                     match entry {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::job::Job;
 use crate::check::parity::ci::{Item, Kind, shown};
+use crate::check::parity::feeding;
 use crate::check::parity::known::{self, COMMANDS};
 use crate::formats::shell::{Command, Input, Mask, Output, UNKNOWN, Variables, fits};
 use crate::init::stages::{Dirs, Entry};
@@ -18,18 +19,20 @@ const UNKNOWN_PART: &str = "part of it is known only when CI runs";
 const RUNNERS_OWN: &str = "GITHUB_* RUNNER_* CI PATH *COLOR* COLUMNS TERM RUST_BACKTRACE CARGO_INCREMENTAL CARGO_NET_* CARGO_TERM_* \
     CARGO_PROFILE_* CARGO_REGISTRIES_* RUSTUP_* RUSTC_WRAPPER SCCACHE_* PIP_* UV_PYTHON* UV_SYSTEM_PYTHON UV_NO_SYNC CC CXX GOPROXY *_OUTPUT_FORMAT *_VERSION MSRV *TOKEN*";
 
-/// `step` is every item of the step that has `item`.
+/// `step` is every item of the step that has the one at `index`.
 pub fn entry(
-    item: &Item,
+    index: usize,
     step: &[&Item],
     job: &Job<'_>,
     place: &Place,
     reach: &mut Reach,
 ) -> Result<Entry, String> {
+    let (item, entangled) = (&job.leg.items[index], feeding::entangled(&job.leg.items, index));
     let check = item.reached.as_deref().ok_or("no command is known for this action")?;
     let checks: Vec<_> =
         step.iter().filter(|it| it.kind == Kind::Check).filter_map(|it| it.reached.as_ref()).collect();
-    let stands_alone = checks.iter().all(|it| stands_alone(&it.command, checks.len()));
+    let stands_alone =
+        entangled.is_empty() && checks.iter().all(|it| stands_alone(&it.command, checks.len()));
     let refusals = [
         (check.launched().command.program() == "gate", "it calls gate itself"),
         (item.step.is_tolerated || check.command.mask == Some(Mask::Ignored), "CI tolerates its failure"),
@@ -39,6 +42,8 @@ pub fn entry(
         ),
         (job.leg.has_services && !is_static(check), "it needs the job's service containers"),
         (job.downloads && uses_downloads(&check.launched().command), "it needs files that another job makes"),
+        (job.switches, "its job compares two checkouts"),
+        (entangled.len() > 1, "it shares a file with another step"),
         (check.all().any(|it| is_for_another_target(&it.command)), "it builds for another target"),
     ];
     if let Some((_, reason)) = refusals.iter().find(|(applies, _)| *applies) {
