@@ -45,6 +45,11 @@ impl Call {
         self
     }
 
+    /// Starts git in `dir`, and not at the top of the worktree.
+    pub(super) fn dir(self, dir: &Path) -> Self {
+        Self { dir: dir.to_owned(), ..self }
+    }
+
     pub fn input(mut self, input: impl Into<Vec<u8>>) -> Self {
         self.input = Some(input.into());
         self

@@ -17,8 +17,10 @@ impl Repo {
             return Ok(Merge::Clean(tip.to_owned()));
         }
         let call = self.plumbing(["merge-tree", "--write-tree", "-z", "--name-only", "--no-messages"]);
-        // Otherwise the `.gitattributes` of the caller's worktree would choose the merge drivers.
-        let output = call.args([base, tip]).env("GIT_ATTR_SOURCE", base).output()?;
+        // Otherwise the `.gitattributes` of the caller's worktree would choose the merge drivers. git
+        // before 2.41 cannot be given the base's, so it starts where it finds none.
+        let call = call.env("GIT_ATTR_SOURCE", base).dir(&self.git_dir).env("GIT_DIR", ".");
+        let output = call.args([base, tip]).output()?;
         let mut records =
             split_nul(&output.stdout).map(|record| String::from_utf8_lossy(record).into_owned());
         match (output.status.code(), records.next()) {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 /// What `git rev-parse --local-env-vars` lists. With one inherited from a hook, a test's `git init`
 /// would act on the real repository.
-const GIT_LOCAL: [&str; 15] = [
+const GIT_LOCAL: [&str; 16] = [
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
     "GIT_COMMON_DIR",
     "GIT_CONFIG",
@@ -17,6 +17,7 @@ const GIT_LOCAL: [&str; 15] = [
     "GIT_GRAFT_FILE",
     "GIT_IMPLICIT_WORK_TREE",
     "GIT_INDEX_FILE",
+    "GIT_INTERNAL_SUPER_PREFIX",
     "GIT_NO_REPLACE_OBJECTS",
     "GIT_OBJECT_DIRECTORY",
     "GIT_PREFIX",

@@ -39,6 +39,7 @@ fn a_branch_is_judged_merged_onto_the_base_without_the_users_identity_key_or_hoo
 fn a_conflict_blocks_whatever_the_users_attributes_say() {
     let project = project();
     project.write("good", "other\n").commit("Disagree").write(".gitattributes", "* merge=union\n");
+    project.sh("git add .gitattributes");
     let ran = project
         .gate("verify good --json --repair 'echo ran > $OUT/repair'")
         .exits(1)
