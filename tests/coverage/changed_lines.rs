@@ -50,9 +50,9 @@ fn changed_lines_that_cannot_be_judged_fail() {
 #[test]
 fn a_new_file_that_no_test_loads_is_no_plain_pass() {
     let project = branch(100);
-    project.write("src/b.js", "b").write("src/new/c.js", "c").write("tool.config.js", "d");
+    project.write("src/b.js", "b").write("src/new/c.tsx", "c").write("tool.config.js", "d");
     let ran = judge(&project, &lcov("src/b.js", "+")).exits(0).says("REVIEW_REQUIRED");
-    assert_eq!(ran.findings(), ["coverage-changed-lines src/new/c.js"]);
+    assert_eq!(ran.findings(), ["coverage-changed-lines src/new/c.tsx"]);
 }
 
 #[test]

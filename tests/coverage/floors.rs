@@ -85,3 +85,11 @@ fn bad_options_are_refused_at_their_line() {
         project(with).gate("run").exits(2).says("gate.toml:5").says(says);
     }
 }
+
+#[test]
+fn a_floor_whose_glob_matches_nothing_is_no_plain_pass() {
+    let project = project("lines = 10, floors = { 'scr/**' = { lines = 100 }, 'tools' = { lines = 0 } }");
+    project.write("src/a.js", "").write("tools/unmeasured.js", "");
+    let ran = judge(&project, &lcov("src/a.js", "+-")).exits(0).says("`scr/**` in `floors` matches no file");
+    assert_eq!(ran.says("REVIEW_REQUIRED").findings().len(), 1);
+}

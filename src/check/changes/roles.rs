@@ -1,12 +1,16 @@
 //! What a path is by convention: source, a test, or sensitive. Paths are relative to the project.
 
+use std::ffi::OsStr;
 use std::path::Path;
 
+/// Those in one list are measured by the same coverage tools.
 #[rustfmt::skip]
-const SOURCE_EXTENSIONS: &[&str] = &[
-    "js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts", "vue", "svelte", "astro", "py", "rb", "rake",
-    "go", "rs", "java", "kt", "kts", "scala", "groovy", "swift", "m", "mm", "php", "cs", "fs", "c", "cc",
-    "cpp", "cxx", "h", "hh", "hpp", "dart", "ex", "exs", "zig",
+const SOURCE_EXTENSIONS: &[&[&str]] = &[
+    &["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts", "vue", "svelte", "astro"],
+    &["java", "kt", "kts", "scala", "groovy"],
+    &["c", "cc", "cpp", "cxx", "h", "hh", "hpp", "m", "mm"],
+    &["cs", "fs"], &["ex", "exs"], &["rb", "rake"],
+    &["dart"], &["go"], &["php"], &["py"], &["rs"], &["swift"], &["zig"],
 ];
 const TEST_DIRECTORIES: &[&str] = &["test", "tests", "__tests__", "__snapshots__", "testdata", "e2e"];
 /// These end a test's name in camel case, as in `CartTest.java`.
@@ -30,7 +34,13 @@ const LOCKFILES: &[&str] = &[
 
 /// Whether it is a program's text, as opposed to docs, data or settings. Tests are code too.
 pub fn is_code(path: &Path) -> bool {
-    has_extension(path, SOURCE_EXTENSIONS)
+    SOURCE_EXTENSIONS.iter().any(|family| has_extension(path, family))
+}
+
+/// The same for the files of languages that are used together.
+pub fn language(path: &Path) -> Option<&OsStr> {
+    let family = SOURCE_EXTENSIONS.iter().find(|family| has_extension(path, family));
+    family.map(|family| family[0].as_ref()).or(path.extension())
 }
 
 pub fn is_test(path: &Path) -> bool {

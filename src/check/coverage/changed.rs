@@ -32,7 +32,7 @@ pub fn judge(
     let (placed, unplaced): (Vec<_>, Vec<_>) = files.iter().partition(|file| file.is_in_repository);
     let placed: HashMap<_, _> = placed.into_iter().map(|file| (&file.path, file)).collect();
     let unplaced: HashMap<_, _> = unplaced.into_iter().map(|file| (file.path.file_name(), file)).collect();
-    let languages: HashSet<_> = files.iter().map(|file| file.path.extension()).collect();
+    let languages: HashSet<_> = files.iter().map(|file| roles::language(&file.path)).collect();
 
     let (mut tally, mut findings, mut gaps, mut unreported) = (Tally::default(), vec![], vec![], vec![]);
     for (path, change) in changes {
@@ -61,7 +61,7 @@ pub fn judge(
                         "have the coverage tool write paths from the stage's directory, or `exclude` one",
                     ),
                 ),
-                None if languages.contains(&path.extension()) => unreported.push(path),
+                None if languages.contains(&roles::language(&path)) => unreported.push(path),
                 None => {}
             },
         }

@@ -85,8 +85,29 @@ pub fn judge<'a>(
     if !any_floor && !special.is_empty() && !files.is_empty() {
         let finding = Finding::error("coverage-measure", "no glob of `floors` matches a file of the report");
         findings.push(finding.remedy("correct the globs, or set a floor for all files"));
+    } else {
+        findings.extend(idle_globs(options, task, files)?);
     }
     Ok((shortfalls, findings))
+}
+
+/// A misspelt glob would drop its floors unnoticed.
+fn idle_globs(options: &Options, task: &Task<'_>, files: &[File]) -> Result<Vec<Finding>> {
+    let mut findings = Vec::new();
+    for pattern in options.floors.keys().map(|pattern| &pattern.0) {
+        // Under `each`, it may be meant for another package.
+        let is_shared = task.stage.each.is_some() && !pattern.starts_with('/');
+        let anywhere = if is_shared { format!("/**/{pattern}") } else { pattern.clone() };
+        let glob = Globs::new([anywhere])?.matcher(Path::new(""), task.dir)?;
+        if !files.iter().any(|file| glob.matches(&file.path))
+            && !task.project.files()?.iter().any(|path| glob.matches(path))
+        {
+            let finding =
+                Finding::warning("coverage-measure", format!("`{pattern}` in `floors` matches no file"));
+            findings.push(finding.remedy("correct the glob, or remove it"));
+        }
+    }
+    Ok(findings)
 }
 
 fn floor_on(measure: Measure, floors: &Floors) -> Option<Percent> {
