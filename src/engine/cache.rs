@@ -3,27 +3,27 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::rc::Rc;
-use std::time::{Duration, UNIX_EPOCH};
 
 use super::Options;
 use super::tasks::{Task, Work};
 use crate::check::Reused;
-use crate::config::checks::Name;
+use crate::config::checks::{Builtin, Name};
 use crate::content::Content;
 use crate::key::{Conditions, Key, Keyer};
-use crate::model::{Outcome, Result, text};
+use crate::model::{Globs, Outcome, Result, text};
 use crate::packages::Layout;
 use crate::project::Project;
 use crate::store::{History, Latest, Packed, Pass, Passes, Record};
 use crate::sys::clock;
 use crate::sys::process::Crew;
+use crate::sys::walk::{self, Want};
 
 pub struct Cache<'a> {
     project: &'a Project,
     pub keyer: Keyer<'a>,
     reuses: bool,
-    /// Some stage must know whether a cached task wrote its report here.
-    reads_reports: bool,
+    /// The globs of the coverage reports that tasks read, each with the task's directory.
+    reports: Vec<(&'a Globs, PathBuf)>,
     pub reused: Reused,
     /// Ignored inputs that changed under a running task.
     pub disturbed: BTreeSet<PathBuf>,
@@ -60,19 +60,15 @@ impl<'a> Cache<'a> {
             Result::<_>::Ok(work)
         });
         let (work, keyer) = (work?, Keyer::new(layout, content?, conditions));
-        let reads_reports = work.tasks.iter().any(|task| task.stage.uses == Some(Name::Coverage));
+        let reports = work.tasks.iter().filter_map(|task| match &task.stage.check {
+            Some(Builtin::Coverage(options)) => Some((&options.report, task.dir.clone())),
+            _ => None,
+        });
+        let reports = reports.collect();
         let (reused, disturbed, oldest_ms) = Default::default();
         Ok((
             work,
-            Some(Self {
-                project,
-                keyer,
-                reuses: !options.no_cache,
-                reads_reports,
-                reused,
-                disturbed,
-                oldest_ms,
-            }),
+            Some(Self { project, keyer, reuses: !options.no_cache, reports, reused, disturbed, oldest_ms }),
         ))
     }
 
@@ -97,13 +93,18 @@ impl<'a> Cache<'a> {
             )));
         }
         let shares_freely =
-            task.stage.outputs.as_ref().is_some_and(|globs| globs.is_empty()) && !self.reads_reports;
+            task.stage.outputs.as_ref().is_some_and(|globs| globs.is_empty()) && self.reports.is_empty();
         let latest = (!shares_freely).then(|| Latest::read(&store.latest_file(&task.name))).flatten();
         let latest = latest.filter(|latest| latest.key == key.id && latest.worktree == self.worktree());
         if task.stage.outputs.is_none() && latest.is_none() {
             return Err(because(
                 "it passed on these inputs, but not as this worktree's latest run; `outputs = []` would let it use that pass",
             ));
+        }
+        let is_declared = task.stage.outputs.as_ref().is_some_and(|globs| !globs.is_empty());
+        if !is_declared && latest.as_ref().is_some_and(|run| !run.reports.iter().all(|file| run.wrote(file)))
+        {
+            return Err(because("the coverage report that it wrote is gone or has changed"));
         }
         let outputs =
             self.keyer.outputs(task.stage, &task.dir).map_err(|error| Miss::Because(error.message))?;
@@ -113,7 +114,6 @@ impl<'a> Cache<'a> {
             .find(|pass| pass.outputs == digest)
             .ok_or_else(|| because("its outputs are missing or have changed"))?;
         // A misspelt glob must not come to mean `outputs = []`.
-        let is_declared = task.stage.outputs.as_ref().is_some_and(|globs| !globs.is_empty());
         if is_declared && outputs.is_empty() && latest.is_none() {
             return Err(because("its `outputs` match no file, so only this worktree's latest run counts"));
         }
@@ -123,11 +123,7 @@ impl<'a> Cache<'a> {
         }
         self.oldest_ms = Some(self.oldest_ms.map_or(pass.at_ms, |oldest| oldest.min(pass.at_ms)));
         self.reused.files.extend(outputs.keys().cloned());
-        // A file's time may lag the clock by a tick.
-        let moment = |ms: u64| UNIX_EPOCH + Duration::from_millis(ms);
-        self.reused.periods.extend(
-            latest.map(|latest| moment(latest.began_ms.saturating_sub(10))..moment(latest.ended_ms + 1)),
-        );
+        self.reused.periods.extend(latest.as_ref().map(Latest::period));
         Ok(pass)
     }
 
@@ -155,8 +151,9 @@ impl<'a> Cache<'a> {
             outputs: self.keyer.digest_of(outputs.iter()),
             outcome: outcome.clone(),
         };
-        let latest =
-            Latest { key: key.id.clone(), worktree: self.worktree(), began_ms, ended_ms: pass.at_ms };
+        let (worktree, ended_ms) = (self.worktree(), pass.at_ms);
+        let mut latest = Latest { key: key.id.clone(), worktree, began_ms, ended_ms, reports: Vec::new() };
+        latest.reports = self.reports_near(task).filter(|file| latest.wrote(file)).collect();
         let file = store.passes_file(&key.id);
         let mut all = Passes::read(&file).unwrap_or_default().all;
         all.retain(|other| other.outputs != pass.outputs);
@@ -181,6 +178,17 @@ impl<'a> Cache<'a> {
     /// A failure on the same inputs shows that the pass was luck.
     pub fn retract(&self, key: &Key) {
         _ = std::fs::remove_file(self.project.store.passes_file(&key.id));
+    }
+
+    /// The reports that the task may have written for a later stage.
+    fn reports_near(&self, task: &Task<'_>) -> impl Iterator<Item = PathBuf> {
+        let is_checked_at_once = task.stage.uses == Some(Name::Coverage);
+        let near = self.reports.iter().filter(move |(_, dir)| {
+            !is_checked_at_once && (dir.starts_with(&task.dir) || task.dir.starts_with(dir))
+        });
+        near.flat_map(|(globs, dir)| {
+            walk::matching(globs, &self.project.root, dir, Want::Files).unwrap_or_default()
+        })
     }
 
     fn worktree(&self) -> String {

@@ -1,12 +1,15 @@
 //! The records that a cacheable task succeeded.
 
-use std::path::PathBuf;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::{Record, Store};
 use crate::model::Outcome;
+use crate::sys::fs::last_written;
 
 /// The passes of one key. There are several where worktrees built different outputs from the same inputs.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -37,6 +40,21 @@ pub struct Latest {
     pub worktree: String,
     pub began_ms: u64,
     pub ended_ms: u64,
+    /// The coverage reports that it wrote for later stages.
+    #[serde(default)]
+    pub reports: Vec<PathBuf>,
+}
+
+impl Latest {
+    /// When it ran, by the file system's clock, which may lag by a tick.
+    pub fn period(&self) -> Range<SystemTime> {
+        let moment = |ms: u64| UNIX_EPOCH + Duration::from_millis(ms);
+        moment(self.began_ms.saturating_sub(10))..moment(self.ended_ms + 1)
+    }
+
+    pub fn wrote(&self, file: &Path) -> bool {
+        last_written(file).is_ok_and(|written| self.period().contains(&written))
+    }
 }
 
 impl Record for Passes {}

@@ -48,3 +48,15 @@ fn an_earlier_stage_may_write_the_report() {
     project.write(".gitignore", "lcov.info").write("sample", lcov("a.js", "+")).gate("run").exits(0);
     project.gate("run coverage").exits(1).says("not written in this run");
 }
+
+#[test]
+fn a_cached_stage_runs_again_once_its_report_is_gone() {
+    let test = crate::support::stage("test", "cp $OUT/report report", "cache = true");
+    let check = "[[stage]]\nname = 'check'\nuses = 'coverage'\nwith = { report = 'report', lines = 50 }";
+    let project = crate::support::Project::new(&(test + check));
+    project.write(".gitignore", "report");
+    assert_eq!(judge(&project, &lcov("a.js", "+")).statuses(), "test=passed, check=passed");
+    assert_eq!(project.gate("run --json").statuses(), "test=cached, check=passed");
+    project.sh("rm report");
+    assert_eq!(project.gate("run --json").statuses(), "test=passed, check=passed");
+}

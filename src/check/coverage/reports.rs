@@ -83,7 +83,7 @@ fn read_one(path: &Path, task: &Task<'_>) -> Result<Report, Finding> {
     let file = crate::sys::fs::open(path, MAX_BYTES).map_err(|error| unreadable(error.into()))?;
     if !task.run_wrote(path) {
         let finding = Finding::error(RULE, "the coverage report is stale: it was not written in this run");
-        return Err(finding.remedy("write it in this stage's `run`, or in a stage that this one `needs`"));
+        return Err(finding.remedy("write it in this stage's `run`, or in a stage that this one `needs`; a cached one should list it in `outputs`"));
     }
     let report = Report::read(file).map_err(unreadable)?;
     if !report.has_lines() {
