@@ -16,7 +16,7 @@ use crate::report::terminal::Stream;
 #[derive(clap::Args)]
 pub struct Args {
     /// The document to describe
-    #[arg(value_enum)]
+    #[arg(value_enum, value_name = "config|report")]
     of: Document,
 }
 

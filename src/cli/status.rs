@@ -21,15 +21,15 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, site: &Site) -> Result<u8> {
-        let (content, receipt) = if let Some(rev) = &self.rev {
+        let (content, receipt, config) = if let Some(rev) = &self.rev {
             let (commit, gate) = Gate::for_rev(site, rev)?;
             let receipt = gate.receipt(site.repo()?, &site.env, &commit);
-            (commit.tree, receipt)
+            (commit.tree, receipt, gate.config)
         } else {
             let project = site.project()?;
             let content = Content::read(project.repo()?, &project.store)?.snapshot.tree.to_string();
             let receipt = project.receipt(&content);
-            (content, receipt)
+            (content, receipt, project.config)
         };
         let subject = self.rev.as_deref().map_or("This content".to_owned(), inert);
         match &receipt {
@@ -50,6 +50,12 @@ impl Args {
                     .warnings
                     .iter()
                     .for_each(|warning| Stream::Out.line(row(WARN, "warning", inert(warning))));
+                let history: Vec<_> = config.history_stages().map(|stage| &stage.name).collect();
+                if !history.is_empty() {
+                    let stages = text::some_of(&history);
+                    Stream::Out
+                        .line(format_args!("It is not for the commits, so a push runs {stages} again."));
+                }
             }
             None => {
                 let rev = self

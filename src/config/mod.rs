@@ -69,6 +69,11 @@ impl Config {
         (!self.setup.is_empty()).then(|| Self { stages: vec![stage], ..self.clone() })
     }
 
+    /// The stages of the gate that read commits, for which no receipt vouches.
+    pub fn history_stages(&self) -> impl Iterator<Item = &Stage> {
+        self.stages.iter().filter(|stage| stage.history && !stage.manual && stage.skip.is_none())
+    }
+
     /// The stages that `stage` lists in `needs`.
     pub fn needed_by<'a>(&'a self, stage: &'a Stage) -> impl Iterator<Item = &'a Stage> {
         stage.needs.iter().flat_map(|needs| needs.iter()).filter_map(|name| self.stage(name))

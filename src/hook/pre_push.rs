@@ -118,13 +118,7 @@ impl Trial {
     /// Runs what the receipt does not vouch for. `None` if that is nothing.
     pub fn run(&self, site: &Site, observer: &mut dyn Observer) -> Result<Option<Report>> {
         let repo = site.repo()?;
-        let history: Vec<_> = self
-            .gate
-            .config
-            .stages
-            .iter()
-            .filter(|stage| stage.history && !stage.manual && stage.skip.is_none())
-            .collect();
+        let history: Vec<_> = self.gate.config.history_stages().collect();
         let mode = if self.receipt.is_some() { Mode::History } else { Mode::Worktree };
         if mode == Mode::History && history.is_empty() {
             return Ok(None);

@@ -148,3 +148,10 @@ fn a_check_that_lists_untracked_files_too_keeps_its_receipt() {
     let project = Project::new(&stage("s", "git ls-files -co --exclude-standard", ""));
     project.write("new", "").gate("run").exits(0).says("receipt kept");
 }
+
+#[test]
+fn status_says_which_stages_a_receipt_does_not_vouch_for() {
+    let project = Project::new(&stage("subjects", "true", "history = true"));
+    project.gate("run").exits(0);
+    project.gate("status").exits(0).says("a push runs subjects again");
+}

@@ -193,7 +193,7 @@ impl<'a> Boot<'a> {
             (
                 self.contract.lacks_routes,
                 Reason::NoRoutes,
-                "only readiness is checked: no `pre-merge` route in .claude/deployment-manifests/PACKAGE.json",
+                "only readiness is checked: no `pre-merge` route in the package's file in .claude/deployment-manifests",
             ),
             (self.contract.teardown.is_empty(), Reason::TeardownSkipped, "there is no `teardown`"),
         ];
