@@ -178,6 +178,7 @@ fn an_assertion_is_covered_only_with_what_feeds_it_and_the_remedy_keeps_both() {
             r#"'./lint', '! [ -n "$out" ]'"#,
         ),
         ("- run: ./lint > bad.txt; test ! -s bad.txt", "'./lint', 'test ! -s bad.txt'"),
+        ("- run: ./lint > bad.txt; test ! -s bad.txt", "'test ! -s bad.txt', './lint > bad.txt'"),
         ("- run: ./lint > bad.txt\n- run: test ! -s ./bad.txt", "'./lint', 'test ! -s bad.txt'"),
     ] {
         project(&format!("run = [{halves}]"), steps).gate("parity").exits(1).says("the output of `./lint`");
@@ -195,4 +196,11 @@ fn an_assertion_is_covered_only_with_what_feeds_it_and_the_remedy_keeps_both() {
         project.write("gate.toml", project.read("gate.toml") + stages[0]);
         assert_eq!(project.gate("run --json").exits(1).statuses(), "checks=passed, test=failed");
     }
+}
+
+#[test]
+fn tee_feeds_an_assertion_too() {
+    let script = "./lint | tee out; test ! -s out";
+    assert!(!is_covered(&project("run = ['./lint', 'test ! -s out']", &format!("- run: {script}"))));
+    assert!(is_covered(&project(&format!("run = '{script}'"), &format!("- run: {script}"))));
 }

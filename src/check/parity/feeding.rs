@@ -60,7 +60,11 @@ pub fn has_same_output(local: &Command, feeder: &Command) -> bool {
 }
 
 fn written(command: &Command) -> Option<PathBuf> {
-    let Output::File(file) = &command.output else { return None };
+    let file = match &command.output {
+        _ if command.program() == "tee" => command.arguments().iter().find(|word| !word.starts_with('-'))?,
+        Output::File(file) => file,
+        _ => return None,
+    };
     (file != "/dev/null" && !file.contains(UNKNOWN)).then(|| place(command, file))
 }
 

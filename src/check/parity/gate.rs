@@ -104,17 +104,20 @@ impl<'a> Gate<'a> {
         self.cover_parts(check, Terms { is_tolerated, has_wildcards })
     }
 
-    /// Fails unless the gate has each of `feeders` too, with its output going to the same place.
-    pub fn feeds_alike(&self, feeders: &[&Item]) -> Result<(), Gap> {
+    /// Fails unless the gate has each of `feeders` before `check`, with its output going to the same place.
+    pub fn feeds_alike(&self, check: &Reached, feeders: &[&Item]) -> Result<(), Gap> {
+        let places = |command: &Command| {
+            let signature = Signature::of(command);
+            let alike = self.by_program.get(&signature.program).into_iter().flatten().copied();
+            alike.filter(move |at| signature.admits(&self.locals[*at].signature))
+        };
         let is_lacking = |feeder: &&Command| {
-            let signature = Signature::of(feeder);
-            let mut locals =
-                self.by_program.get(&signature.program).into_iter().flatten().map(|at| &self.locals[*at]);
-            !locals.any(|local| signature.admits(&local.signature) && has_same_output(&local.command, feeder))
+            let fed = places(feeder).find(|at| has_same_output(&self.locals[*at].command, feeder));
+            fed.is_none_or(|fed| places(&check.command).all(|at| at < fed))
         };
         feeders.iter().filter_map(|item| item.command()).find(is_lacking).map_or(Ok(()), |feeder| {
             Err(Gap::Missing(Some(format!(
-                "it judges the output of `{}`, which the gate does not keep",
+                "it judges the output of `{}`, which the gate does not give it",
                 shown(&feeder.typed)
             ))))
         })
