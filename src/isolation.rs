@@ -11,53 +11,57 @@ use crate::sys::python;
 
 /// For a fresh checkout: `env` without any variable, or entry of a search path, that leads into `worktrees`.
 pub fn outside(env: &Env, worktrees: &[PathBuf]) -> Env {
-    // A home directory can be a worktree, of dotfiles, and nothing works without one.
-    Foreign { tops: worktrees, own: None }.strip(env, |name| name != "HOME")
+    Foreign { tops: worktrees, own: &[] }.strip(env, |_| false)
 }
 
-/// For a worktree: `env` without what would have it find programs and modules in one of the others.
-pub fn within(env: &Env, repo: &Repo) -> Env {
+/// For a worktree: the same for the repository's other worktrees, but for the variables that are `harmless`.
+pub fn within(env: &Env, repo: &Repo, harmless: impl Fn(&str) -> bool) -> Env {
     let mut tops = repo.worktrees();
     tops.retain(|top| *top != repo.top);
-    let finds_code = |name: &OsStr| is_search_path(name) || name == "VIRTUAL_ENV" || name == "CONDA_PREFIX";
-    Foreign { tops: &tops, own: Some(&repo.top) }.strip(env, |name| !tops.is_empty() && finds_code(name))
+    if tops.is_empty() {
+        env.clone()
+    } else {
+        Foreign { tops: &tops, own: &[&repo.top, &repo.common_dir] }.strip(env, harmless)
+    }
 }
 
 struct Foreign<'a> {
     tops: &'a [PathBuf],
-    /// It may lie inside one of `tops`.
-    own: Option<&'a Path>,
+    /// Not foreign, though they may lie inside one of `tops`.
+    own: &'a [&'a Path],
 }
 
 impl Foreign<'_> {
-    fn strip(&self, env: &Env, is_suspect: impl Fn(&OsStr) -> bool) -> Env {
+    fn strip(&self, env: &Env, harmless: impl Fn(&str) -> bool) -> Env {
         let keep = |(name, value): (&OsStr, &OsStr)| {
-            if !is_suspect(name) {
+            // A home directory can be a worktree, of dotfiles, and nothing works without one.
+            if name == "HOME" || harmless(&name.to_string_lossy()) {
                 return Some((name.to_owned(), value.to_owned()));
             }
             let entries = value.as_bytes().split(|&byte| byte == b':');
             let (dropped, kept): (Vec<_>, Vec<_>) = entries.partition(|entry| self.is_reached_by(entry));
-            (dropped.is_empty() || is_search_path(name) && !kept.is_empty())
+            (dropped.is_empty() || name.as_bytes().ends_with(b"PATH") && !kept.is_empty())
                 .then(|| (name.to_owned(), OsString::from_vec(kept.join(&b':'))))
         };
         env.iter().filter_map(keep).collect()
     }
 
     fn is_reached_by(&self, entry: &[u8]) -> bool {
-        let real = Some(Path::new(OsStr::from_bytes(entry))).filter(|path| path.is_absolute());
-        self.is_named_in(entry)
-            || real.and_then(|path| path.canonicalize().ok()).is_some_and(|real| {
-                self.is_named_in(real.as_os_str().as_bytes())
-                    || python::editable_installs(&real).any(|install| self.is_named_in(&install))
+        let path = Path::new(OsStr::from_bytes(entry));
+        if !path.is_absolute() {
+            return self.is_named_in(entry);
+        }
+        let is_inside = |path: &Path| self.is_named_in(path.as_os_str().as_bytes());
+        is_inside(&text::normal(path))
+            || path.canonicalize().is_ok_and(|real| {
+                is_inside(&real) || python::editable_installs(&real).any(|install| self.is_named_in(&install))
             })
     }
 
     fn is_named_in(&self, text: &[u8]) -> bool {
-        let count = |top| text::mentions(text, top).count();
-        self.tops.iter().any(|top| count(top) > self.own.filter(|own| own.starts_with(top)).map_or(0, count))
+        let count = |dir: &Path| text::mentions(text, dir).count();
+        let own_inside =
+            |top: &Path| self.own.iter().filter(|own| own.starts_with(top)).map(|own| count(own)).sum();
+        self.tops.iter().any(|top| count(top) > own_inside(top))
     }
-}
-
-fn is_search_path(name: &OsStr) -> bool {
-    name.as_bytes().ends_with(b"PATH")
 }

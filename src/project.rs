@@ -226,7 +226,7 @@ impl Project {
     /// The caller's variables as stages get them.
     fn inherited(&self) -> &Env {
         let Some(repo) = &self.repo else { return &self.env };
-        self.inherited.get_or_init(|| isolation::within(&self.env, repo))
+        self.inherited.get_or_init(|| isolation::within(&self.env, repo, |name| self.config.ignores(name)))
     }
 
     /// The names of the caller's variables that stages do not get as they are.

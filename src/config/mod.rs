@@ -2,15 +2,16 @@
 
 mod agent;
 pub mod checks;
-mod identity;
 mod load;
 mod parity;
 mod source;
 mod stage;
 mod validate;
 mod values;
+mod variables;
 
 use std::num::NonZeroUsize;
+use std::path::Path;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -22,7 +23,8 @@ pub use source::{Key, Source};
 pub use stage::Stage;
 pub use values::{List, Span, Variables};
 
-use crate::model::{Error, NameGlobs};
+use crate::model::{Error, NameGlobs, Result};
+use crate::sys::env::Env;
 
 /// The contents of `gate.toml`.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -67,6 +69,21 @@ impl Config {
             Self::parse("", "[[stage]]\nname = 'setup'\nrun = 'setup'\nhistory = true").ok()?.stages.pop()?;
         stage.run = self.setup.clone();
         (!self.setup.is_empty()).then(|| Self { stages: vec![stage], ..self.clone() })
+    }
+
+    /// What a receipt is for, beside the content: this text in the directory `root` of a worktree, the variables
+    /// that narrow its checks and, if the verdict depends on it, the commit at which the branch left its base.
+    /// Other variables are left out, since a push from an editor must find the receipt of a run in a terminal.
+    pub fn id(&self, root: &Path, env: &Env, fork: impl FnOnce() -> Result<Option<String>>) -> String {
+        let mut hasher = blake3::Hasher::new();
+        hasher.update(root.as_os_str().as_encoded_bytes()).update(b"\0").update(self.source.text.as_bytes());
+        for variable in self.narrowing(env) {
+            hasher.update(format!("{variable:?}").as_bytes());
+        }
+        if self.stages.iter().any(Stage::judges_changed_lines) {
+            hasher.update(format!("{:?}", fork().ok()).as_bytes());
+        }
+        hasher.finalize().to_hex()[..24].to_owned()
     }
 
     /// The stages of the gate that read commits, for which no receipt vouches.

@@ -80,7 +80,7 @@ impl<'a> Run<'a, '_> {
                 Some(if needs_precision { clock::file_time_boundary() } else { SystemTime::now() });
             if let names @ [_, ..] = &project.withheld()[..] {
                 self.session.notice(&format!(
-                    "stages run without what leads to another worktree's code in {}; install here what they need",
+                    "stages do not get what leads into another worktree in {}; `ignore_env` lets a variable through",
                     names.join(", ")
                 ));
             }

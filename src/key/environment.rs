@@ -33,13 +33,10 @@ impl Environment {
 
 /// One part for each variable that counts. Only digests of the values leave this function.
 fn parts(project: &Project, stage: &Stage) -> Parts {
-    let lines = include_str!("ignored-variables.txt").lines().filter(|line| !line.starts_with('#'));
-    let ignored: Vec<_> = lines.flat_map(str::split_ascii_whitespace).collect();
     let counts = |name: &str| {
-        let is_set_by_the_gate = stage.env.0.contains_key(name) || project.config.env.0.contains_key(name);
-        let is_listed =
-            |listed: &&str| listed.strip_suffix('*').map_or(*listed == name, |start| name.starts_with(start));
-        is_set_by_the_gate || !ignored.iter().any(is_listed) && !project.config.ignore_env.matches(name)
+        stage.env.0.contains_key(name)
+            || project.config.env.0.contains_key(name)
+            || !project.config.ignores(name)
     };
     let env = project.shell(Some(stage), Path::new("")).env;
     let variables =

@@ -14,6 +14,7 @@ pub fn reader(command: &Command) -> Option<String> {
     let subcommand = match command.program() {
         "git" if has("ls-files") && !has("--others") && !has_short('o') => "ls-files",
         "git" if has("grep") && !has("--untracked") && !has("--no-index") => "grep",
+        "git" if has("--name-only") && (has("diff") || has("diff-index")) => "diff",
         "lefthook" | "pre-commit" | "pre_commit" | "prek" if has("run") => "run",
         _ => return None,
     };

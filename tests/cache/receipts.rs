@@ -123,10 +123,13 @@ fn unfinished_work_leaves_no_pass_and_no_receipt() {
 #[test]
 fn a_receipt_made_with_fewer_tests_selected_counts_only_where_they_are() {
     let project = Project::new(&stage("s", "true", ""));
-    let narrowed = project.env("PYTEST_ADDOPTS", "-k quick");
-    narrowed.sh("gate run; ANOTHER_SHELL=1 gate status; gate status HEAD");
-    project.gate("status").exits(1);
-    project.gate("status HEAD").exits(1);
+    for (name, value) in [("PYTEST_ADDOPTS", "-k quick"), ("MAKEFLAGS", "ki -j2")] {
+        project.env(name, value).sh("gate run; ANOTHER_SHELL=1 gate status; gate status HEAD");
+        project.gate("status").exits(1);
+        project.gate("status HEAD").exits(1);
+    }
+    project.env("MAKEFLAGS", "w -j2 --no-print-directory").gate("run").exits(0);
+    project.gate("status").exits(0);
 }
 
 #[test]
@@ -144,9 +147,13 @@ fn a_check_that_asks_git_for_its_files_vouches_for_no_untracked_one() {
 }
 
 #[test]
-fn a_check_that_lists_untracked_files_too_keeps_its_receipt() {
-    let project = Project::new(&stage("s", "git ls-files -co --exclude-standard", ""));
-    project.write("new", "").gate("run").exits(0).says("receipt kept");
+fn only_a_listing_that_leaves_untracked_files_out_costs_the_receipt() {
+    for (run, is_kept) in
+        [("git ls-files -co", true), ("git diff --exit-code", true), ("git diff --name-only", false)]
+    {
+        let project = Project::new(&stage("s", run, ""));
+        assert_eq!(project.write("new", "").gate("run --json").exits(0).json()["receipt"], is_kept, "{run}");
+    }
 }
 
 #[test]

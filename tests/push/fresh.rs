@@ -112,9 +112,22 @@ fn a_python_environment_that_imports_another_worktrees_code_judges_no_other() {
         other.write("src/app.py", "good = False").commit("Break it");
 
         project.gate("run").exits(0).never_says("another worktree");
-        other.gate("run").exits(1).says("another worktree's code in PATH, VIRTUAL_ENV");
+        other.gate("run").exits(1).says("another worktree in PATH, VIRTUAL_ENV");
         project.gate("run --rev other").exits(1);
     }
+}
+
+#[test]
+fn a_variable_leads_into_another_worktree_only_if_it_is_declared_harmless() {
+    let gate =
+        stage("s", r#"test -z "$PROJECT_ROOT" && test -n "$TOOLS" && test -n "$CLAUDE_PROJECT_DIR""#, "");
+    let project = Project::new(&format!("ignore_env = 'TOOLS'\n{gate}"));
+    let names = ["PROJECT_ROOT", "TOOLS", "CLAUDE_PROJECT_DIR"];
+    let other =
+        names.iter().fold(project.worktree("other"), |other, name| other.env(name, project.sh("pwd")));
+    let other =
+        other.env("SHARED", project.sh("echo $PWD/.git/log")).env("BESIDE", project.sh("echo $PWD/../log"));
+    other.gate("run").exits(0).says("another worktree in PROJECT_ROOT;");
 }
 
 #[test]
