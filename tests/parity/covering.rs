@@ -200,7 +200,30 @@ fn an_assertion_is_covered_only_with_what_feeds_it_and_the_remedy_keeps_both() {
 
 #[test]
 fn tee_feeds_an_assertion_too() {
-    let script = "./lint | tee out; test ! -s out";
-    assert!(!is_covered(&project("run = ['./lint', 'test ! -s out']", &format!("- run: {script}"))));
-    assert!(is_covered(&project(&format!("run = '{script}'"), &format!("- run: {script}"))));
+    for tee in ["tee out", "tee /dev/stderr out", "tee /dev/stderr > out"] {
+        let script = format!("./lint | {tee}; test ! -s out");
+        let ci = format!("- run: {script}");
+        assert!(!is_covered(&project("run = ['./lint', 'test ! -s out']", &ci)), "{tee}");
+        assert!(is_covered(&project(&format!("run = '{script}'"), &ci)), "{tee}");
+    }
+}
+
+#[test]
+fn an_assertion_must_see_what_its_feeder_wrote() {
+    let once = "- run: ./a > out; test ! -s out";
+    let twice = "- run: ./a > out; test ! -s out; ./b > out; test ! -s out";
+    let next = "\n[[stage]]\nname = 'next'\n";
+    for (ci, gate, expected) in [
+        (once, format!("run = './a > out'{next}run = 'test ! -s out'"), true),
+        (once, format!("run = './a > out'{next}run = 'test ! -s out'\nneeds = []"), false),
+        (
+            once,
+            format!("run = './a > out; test ! -s out'\nmanual = true{next}run = './a; test ! -s out'"),
+            false,
+        ),
+        (twice, "run = './a > out; ./b > out; test ! -s out'".to_owned(), false),
+        (twice, "run = './a > out; test ! -s out; ./b > out; test ! -s out'".to_owned(), true),
+    ] {
+        assert_eq!(is_covered(&project(&gate, ci)), expected, "{gate}");
+    }
 }

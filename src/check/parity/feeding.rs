@@ -1,5 +1,6 @@
 //! Assertions that judge what an earlier command put in a variable or a file. Alone, they cannot fail.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::rc::Rc;
 
@@ -7,6 +8,7 @@ use super::ci::{Item, Kind, Step};
 use super::known::COMMANDS;
 use crate::formats::shell::{Command, Input, Output, UNKNOWN};
 use crate::model::text;
+use crate::reach::Reached;
 
 /// The items of a leg that feed the one at `index`.
 pub fn feeders(items: &[Item], index: usize) -> Vec<&Item> {
@@ -16,7 +18,8 @@ pub fn feeders(items: &[Item], index: usize) -> Vec<&Item> {
 
 /// If the item at `index` is fed or feeds another: the steps that must be run whole for it to mean anything.
 pub fn entangled(items: &[Item], index: usize) -> Vec<&Step> {
-    let can_feed = items[index].command().is_some_and(|it| it.output != Output::Inherited);
+    let can_feed =
+        items[index].command().is_some_and(|it| it.output != Output::Inherited || it.program() == "tee");
     let is_fed = |at: &usize| Assertion::of(&items[*at]).is_some_and(|it| it.is_fed_by(&items[index]));
     let last = can_feed.then(|| (index + 1..items.len()).find(is_fed)).flatten().unwrap_or(index);
     let mut steps: Vec<_> = feeders(items, last).into_iter().map(|item| &*item.step).collect();
@@ -46,9 +49,8 @@ impl<'a> Assertion<'a> {
                     && words.iter().any(|word| word.contains(UNKNOWN))
                     && !typed.contains(&feeder.typed)
             }
-            feeder => feeder
-                .and_then(written)
-                .is_some_and(|file| words.iter().chain(input).any(|word| place(self.command, word) == file)),
+            feeder => (feeder.into_iter().flat_map(written))
+                .any(|file| words.iter().chain(input).any(|word| place(self.command, word) == file)),
         }
     }
 }
@@ -59,13 +61,26 @@ pub fn has_same_output(local: &Command, feeder: &Command) -> bool {
         && (local.output == Output::Captured) == (feeder.output == Output::Captured)
 }
 
-fn written(command: &Command) -> Option<PathBuf> {
-    let file = match &command.output {
-        _ if command.program() == "tee" => command.arguments().iter().find(|word| !word.starts_with('-'))?,
-        Output::File(file) => file,
-        _ => return None,
-    };
-    (file != "/dev/null" && !file.contains(UNKNOWN)).then(|| place(command, file))
+/// Whether `later` writes to a file that `feeder` has filled.
+pub fn overwrites(later: &Command, feeder: &Command) -> bool {
+    !written(later).is_disjoint(&written(feeder))
+}
+
+/// The commands inside `outer` that print to the file that it was redirected to.
+pub fn sharing_a_file(outer: &Reached) -> impl Iterator<Item = &Reached> {
+    let output = &outer.command.output;
+    outer
+        .inner
+        .iter()
+        .filter(move |inner| matches!(output, Output::File(_)) && inner.command.output == *output)
+}
+
+fn written(command: &Command) -> BTreeSet<PathBuf> {
+    let copies =
+        command.arguments().iter().filter(|word| command.program() == "tee" && !word.starts_with('-'));
+    let redirect = if let Output::File(file) = &command.output { Some(file) } else { None };
+    let files = copies.chain(redirect).filter(|file| !file.starts_with("/dev/") && !file.contains(UNKNOWN));
+    files.map(|file| place(command, file)).collect()
 }
 
 fn place(command: &Command, word: &str) -> PathBuf {

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::ci::{Item, shown};
 use super::classify::{checks_among, inner_checks};
-use super::feeding::has_same_output;
+use super::feeding::{has_same_output, overwrites, sharing_a_file};
 use super::signature::Signature;
 use crate::check::own_call;
 use crate::config::checks::Name;
@@ -37,6 +37,8 @@ struct Local<'a> {
     signature: Signature,
     /// The place in `written` of the command that reaches it.
     origin: Option<usize>,
+    /// It only shares the output file of the command that runs it.
+    shares_a_file: bool,
 }
 
 /// How CI runs a command and all that it reaches.
@@ -74,7 +76,11 @@ impl<'a> Gate<'a> {
                 let origin = is_check.then_some(gate.written.len());
                 gate.written.extend(is_check.then(|| (stage, shown(&outer.command.typed))));
                 let first = gate.locals.len();
-                for command in outer.all().map(|reached| reached.command.clone()) {
+                let sharing: HashSet<_> =
+                    outer.all().flat_map(sharing_a_file).map(std::ptr::from_ref).collect();
+                for reached in outer.all() {
+                    let (command, shares_a_file) =
+                        (reached.command.clone(), sharing.contains(&std::ptr::from_ref(reached)));
                     let signature = Signature::of(&command);
                     let alike = gate.by_key.entry(signature.key()).or_default();
                     // Scripts may reach one command by many ways, and each copy would be compared with each of CI's.
@@ -88,7 +94,7 @@ impl<'a> Gate<'a> {
                     }
                     alike.push(gate.locals.len());
                     gate.by_program.entry(signature.program.clone()).or_default().push(gate.locals.len());
-                    gate.locals.push(Local { stage, command, signature, origin });
+                    gate.locals.push(Local { stage, command, signature, origin, shares_a_file });
                 }
             }
         }
@@ -104,23 +110,41 @@ impl<'a> Gate<'a> {
         self.cover_parts(check, Terms { is_tolerated, has_wildcards })
     }
 
-    /// Fails unless the gate has each of `feeders` before `check`, with its output going to the same place.
-    pub fn feeds_alike(&self, check: &Reached, feeders: &[&Item]) -> Result<(), Gap> {
-        let places = |command: &Command| {
-            let signature = Signature::of(command);
-            let alike = self.by_program.get(&signature.program).into_iter().flatten().copied();
-            alike.filter(move |at| signature.admits(&self.locals[*at].signature))
-        };
-        let is_lacking = |feeder: &&Command| {
-            let fed = places(feeder).find(|at| has_same_output(&self.locals[*at].command, feeder));
-            fed.is_none_or(|fed| places(&check.command).all(|at| at < fed))
-        };
-        feeders.iter().filter_map(|item| item.command()).find(is_lacking).map_or(Ok(()), |feeder| {
+    /// Fails unless some place where the gate runs `check` is fed as it is in CI, by `feeders`.
+    pub fn feeds_alike(&self, check: &Reached, is_tolerated: bool, feeders: &[&Item]) -> Result<(), Gap> {
+        let feeders: Vec<_> = feeders.iter().filter_map(|item| item.command()).collect();
+        if feeders.is_empty() {
+            return Ok(());
+        }
+        let signature = Signature::of(&check.command);
+        let places = self.by_program.get(&signature.program).into_iter().flatten().filter(|at| {
+            let local = &self.locals[**at];
+            signature.admits(&local.signature) && local.stands_for(&check.command, is_tolerated)
+        });
+        let lacking = places.map(|at| self.lacking_feeder(*at, &feeders)).min_by_key(Option::is_some);
+        lacking.unwrap_or(Some(feeders[0])).map_or(Ok(()), |feeder| {
             Err(Gap::Missing(Some(format!(
                 "it judges the output of `{}`, which the gate does not give it",
                 shown(&feeder.typed)
             ))))
         })
+    }
+
+    /// One of `feeders` whose output has not reached the local command at `at` when that runs.
+    fn lacking_feeder<'c>(&self, at: usize, feeders: &[&'c Command]) -> Option<&'c Command> {
+        let stage = self.locals[at].stage;
+        let ended: HashSet<_> = self.config.before(stage).chain([stage]).map(|stage| stage.index).collect();
+        let lacks = |&(place, feeder): &(usize, &&Command)| {
+            let signature = Signature::of(feeder);
+            let is_it =
+                |it: &Local<'_>| signature.admits(&it.signature) && has_same_output(&it.command, feeder);
+            let is_last = !feeders[place + 1..].iter().any(|later| overwrites(later, feeder));
+            let mut earlier = self.locals[..at].iter().rev().filter(|it| ended.contains(&it.stage.index));
+            !earlier
+                .find(|it| is_it(it) || is_last && !it.shares_a_file && overwrites(&it.command, feeder))
+                .is_some_and(is_it)
+        };
+        feeders.iter().enumerate().find(lacks).map(|(_, feeder)| *feeder)
     }
 
     fn cover_parts(&mut self, check: &Reached, terms: Terms) -> Result<&'a Stage, Gap> {
@@ -162,9 +186,8 @@ impl<'a> Gate<'a> {
             .filter(|it| signature.admits(&it.signature))
             .collect();
         self.run_in_ci.extend(same.iter().filter_map(|local| local.origin));
-        let is_tolerated = terms.is_tolerated || matches!(command.mask, Some(Mask::Ignored | Mask::Pipe));
         match (
-            same.iter().find(|local| is_tolerated || local.weakness(command).is_none()),
+            same.iter().find(|local| local.stands_for(command, terms.is_tolerated)),
             same.first(),
             &check.via,
         ) {
@@ -293,6 +316,10 @@ impl<'a> Gate<'a> {
 }
 
 impl Local<'_> {
+    fn stands_for(&self, ci: &Command, is_tolerated: bool) -> bool {
+        is_tolerated || matches!(ci.mask, Some(Mask::Ignored | Mask::Pipe)) || self.weakness(ci).is_none()
+    }
+
     /// Why the gate could pass although this command, which is `ci`'s, would fail CI.
     fn weakness(&self, ci: &Command) -> Option<String> {
         let Stage { optional, manual, skip, .. } = self.stage;
