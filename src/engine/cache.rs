@@ -7,6 +7,7 @@ use std::rc::Rc;
 use super::Options;
 use super::tasks::{Task, Work};
 use crate::check::Reused;
+use crate::config::Stage;
 use crate::config::checks::{Builtin, Name};
 use crate::content::Content;
 use crate::key::{Conditions, Key, Keyer};
@@ -22,8 +23,8 @@ pub struct Cache<'a> {
     project: &'a Project,
     pub keyer: Keyer<'a>,
     reuses: bool,
-    /// The globs of the coverage reports that tasks read, each with the task's directory.
-    reports: Vec<(&'a Globs, PathBuf)>,
+    /// The coverage reports that tasks expect of earlier ones, each with the task's stage and directory.
+    reports: Vec<(&'a Globs, &'a Stage, PathBuf)>,
     pub reused: Reused,
     /// Ignored inputs that changed under a running task.
     pub disturbed: BTreeSet<PathBuf>,
@@ -61,7 +62,9 @@ impl<'a> Cache<'a> {
         });
         let (work, keyer) = (work?, Keyer::new(layout, content?, conditions));
         let reports = work.tasks.iter().filter_map(|task| match &task.stage.check {
-            Some(Builtin::Coverage(options)) => Some((&options.report, task.dir.clone())),
+            Some(Builtin::Coverage(options)) if task.stage.run.is_empty() => {
+                Some((&options.report, task.stage, task.dir.clone()))
+            }
             _ => None,
         });
         let reports = reports.collect();
@@ -102,10 +105,6 @@ impl<'a> Cache<'a> {
             ));
         }
         let is_declared = task.stage.outputs.as_ref().is_some_and(|globs| !globs.is_empty());
-        if !is_declared && latest.as_ref().is_some_and(|run| !run.reports.iter().all(|file| run.wrote(file)))
-        {
-            return Err(because("the coverage report that it wrote is gone or has changed"));
-        }
         let outputs =
             self.keyer.outputs(task.stage, &task.dir).map_err(|error| Miss::Because(error.message))?;
         let digest = self.keyer.digest_of(outputs.iter());
@@ -113,6 +112,10 @@ impl<'a> Cache<'a> {
             .into_iter()
             .find(|pass| pass.outputs == digest)
             .ok_or_else(|| because("its outputs are missing or have changed"))?;
+        let has_reports = latest.as_ref().is_some_and(|run| run.reports.iter().all(|file| run.wrote(file)));
+        if pass.wrote_reports && !is_declared && !has_reports && self.feeds(task).next().is_some() {
+            return Err(because("the coverage report that it wrote is not in this worktree, or has changed"));
+        }
         // A misspelt glob must not come to mean `outputs = []`.
         if is_declared && outputs.is_empty() && latest.is_none() {
             return Err(because("its `outputs` match no file, so only this worktree's latest run counts"));
@@ -145,15 +148,19 @@ impl<'a> Cache<'a> {
         const MOST_PER_KEY: usize = 32;
         let Ok(outputs) = self.keyer.outputs(task.stage, &task.dir) else { return };
         let (store, snapshot) = (&self.project.store, &self.keyer.content.snapshot);
+        let (worktree, ended_ms) = (self.worktree(), clock::now_ms());
+        let mut latest = Latest { key: key.id.clone(), worktree, began_ms, ended_ms, reports: Vec::new() };
+        let reports = self.feeds(task).flat_map(|(globs, dir)| {
+            walk::matching(globs, &self.project.root, dir, Want::Files).unwrap_or_default()
+        });
+        latest.reports = reports.filter(|file| latest.wrote(file)).collect();
         let pass = Pass {
-            at_ms: clock::now_ms(),
+            at_ms: ended_ms,
             duration_ms,
             outputs: self.keyer.digest_of(outputs.iter()),
+            wrote_reports: !latest.reports.is_empty(),
             outcome: outcome.clone(),
         };
-        let (worktree, ended_ms) = (self.worktree(), pass.at_ms);
-        let mut latest = Latest { key: key.id.clone(), worktree, began_ms, ended_ms, reports: Vec::new() };
-        latest.reports = self.reports_near(task).filter(|file| latest.wrote(file)).collect();
         let file = store.passes_file(&key.id);
         let mut all = Passes::read(&file).unwrap_or_default().all;
         all.retain(|other| other.outputs != pass.outputs);
@@ -180,15 +187,13 @@ impl<'a> Cache<'a> {
         _ = std::fs::remove_file(self.project.store.passes_file(&key.id));
     }
 
-    /// The reports that the task may have written for a later stage.
-    fn reports_near(&self, task: &Task<'_>) -> impl Iterator<Item = PathBuf> {
-        let is_checked_at_once = task.stage.uses == Some(Name::Coverage);
-        let near = self.reports.iter().filter(move |(_, dir)| {
-            !is_checked_at_once && (dir.starts_with(&task.dir) || task.dir.starts_with(dir))
+    /// The reports that the task may write for later ones, each with the directory where its globs start.
+    fn feeds(&self, task: &Task<'_>) -> impl Iterator<Item = (&'a Globs, &PathBuf)> {
+        let fed = self.reports.iter().filter(move |(_, reader, dir)| {
+            (dir.starts_with(&task.dir) || task.dir.starts_with(dir))
+                && self.project.config.before(reader).any(|earlier| earlier.index == task.stage.index)
         });
-        near.flat_map(|(globs, dir)| {
-            walk::matching(globs, &self.project.root, dir, Want::Files).unwrap_or_default()
-        })
+        fed.map(|(globs, _, dir)| (*globs, dir))
     }
 
     fn worktree(&self) -> String {

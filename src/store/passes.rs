@@ -29,6 +29,8 @@ pub struct Pass {
     pub duration_ms: u64,
     /// The digest of the declared outputs.
     pub outputs: String,
+    /// It wrote coverage reports for later stages.
+    pub wrote_reports: bool,
     pub outcome: Outcome,
 }
 
@@ -41,7 +43,6 @@ pub struct Latest {
     pub began_ms: u64,
     pub ended_ms: u64,
     /// The coverage reports that it wrote for later stages.
-    #[serde(default)]
     pub reports: Vec<PathBuf>,
 }
 

@@ -93,3 +93,14 @@ fn a_floor_whose_glob_matches_nothing_is_no_plain_pass() {
     let ran = judge(&project, &lcov("src/a.js", "+-")).exits(0).says("`scr/**` in `floors` matches no file");
     assert_eq!(ran.says("REVIEW_REQUIRED").findings().len(), 1);
 }
+
+#[test]
+fn under_each_a_floor_may_be_for_one_package_but_starts_in_it() {
+    for (glob, verdict) in [("only/**", "PASS"), ("/p/a/only/**", "PASS"), ("p/a/only/**", "REVIEW_REQUIRED")]
+    {
+        let project = project(&format!("lines = 10, floors = {{ '{glob}' = {{ lines = 50 }} }}"));
+        project.write("gate.toml", project.read("gate.toml") + "each = 'p/*'\n");
+        project.write("p/a/x.js", "").write("p/b/x.js", "").write("p/a/only/y.js", "");
+        assert_eq!(judge(&project, &lcov("x.js", "+")).json()["verdict"], verdict, "{glob}");
+    }
+}

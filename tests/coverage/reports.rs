@@ -1,5 +1,5 @@
 use super::{judge, lcov, lines, project, report};
-use crate::support::Project;
+use crate::support::{Project, stage};
 
 #[test]
 fn several_reports_merge_whatever_they_call_a_file() {
@@ -50,13 +50,29 @@ fn an_earlier_stage_may_write_the_report() {
 }
 
 #[test]
-fn a_cached_stage_runs_again_once_its_report_is_gone() {
-    let test = crate::support::stage("test", "cp $OUT/report report", "cache = true");
-    let check = "[[stage]]\nname = 'check'\nuses = 'coverage'\nwith = { report = 'report', lines = 50 }";
-    let project = crate::support::Project::new(&(test + check));
+fn a_cached_stage_runs_again_where_its_report_is_not() {
+    for outputs in ["", "outputs = []"] {
+        let test = stage("test", "cp $OUT/report report", &format!("cache = true\n{outputs}"));
+        let check = "[[stage]]\nname = 'check'\nuses = 'coverage'\nwith = { report = 'report', lines = 50 }";
+        let project = Project::new(&(test + check));
+        project.write(".gitignore", "report").write("a.js", "").commit("Add the gate");
+        assert_eq!(judge(&project, &lcov("a.js", "+")).statuses(), "test=passed, check=passed");
+        assert_eq!(project.gate("run --json").statuses(), "test=cached, check=passed");
+        project.sh("rm report");
+        assert_eq!(project.gate("run --json").statuses(), "test=passed, check=passed");
+        assert_eq!(project.worktree("other").gate("run --json").statuses(), "test=passed, check=passed");
+    }
+}
+
+#[test]
+fn a_report_is_not_laid_to_a_stage_that_ran_beside_its_writer() {
+    let lint = stage("lint", "touch $OUT/began; until test -e report; do sleep 0.01; done", "cache = true");
+    let write = "until test -e $OUT/began; do sleep 0.01; done; cp $OUT/report report";
+    let check =
+        stage("check", write, "needs = []\nuses = 'coverage'\nwith = { report = 'report', lines = 50 }");
+    let project = Project::new(&format!("jobs = 2\n{lint}{check}"));
     project.write(".gitignore", "report");
-    assert_eq!(judge(&project, &lcov("a.js", "+")).statuses(), "test=passed, check=passed");
-    assert_eq!(project.gate("run --json").statuses(), "test=cached, check=passed");
+    assert_eq!(judge(&project, &lcov("a.js", "+")).statuses(), "lint=passed, check=passed");
     project.sh("rm report");
-    assert_eq!(project.gate("run --json").statuses(), "test=passed, check=passed");
+    assert_eq!(project.gate("run --json").statuses(), "lint=cached, check=passed");
 }

@@ -95,19 +95,26 @@ pub fn judge<'a>(
 fn idle_globs(options: &Options, task: &Task<'_>, files: &[File]) -> Result<Vec<Finding>> {
     let mut findings = Vec::new();
     for pattern in options.floors.keys().map(|pattern| &pattern.0) {
-        // Under `each`, it may be meant for another package.
-        let is_shared = task.stage.each.is_some() && !pattern.starts_with('/');
-        let anywhere = if is_shared { format!("/**/{pattern}") } else { pattern.clone() };
-        let glob = Globs::new([anywhere])?.matcher(Path::new(""), task.dir)?;
-        if !files.iter().any(|file| glob.matches(&file.path))
-            && !task.project.files()?.iter().any(|path| glob.matches(path))
-        {
+        let globs = Globs::new([pattern])?;
+        let here = globs.matcher(Path::new(""), task.dir)?;
+        let is_used = files.iter().any(|file| here.matches(&file.path))
+            || task.project.files()?.iter().any(|path| here.matches(path))
+            || task.stage.each.is_some() && !pattern.starts_with('/') && matches_in_a_package(&globs, task)?;
+        if !is_used {
             let finding =
                 Finding::warning("coverage-measure", format!("`{pattern}` in `floors` matches no file"));
             findings.push(finding.remedy("correct the glob, or remove it"));
         }
     }
     Ok(findings)
+}
+
+fn matches_in_a_package(globs: &Globs, task: &Task<'_>) -> Result<bool> {
+    let (relative, files) = (globs.matcher(Path::new(""), Path::new(""))?, task.project.files()?);
+    Ok(task.project.task_dirs(task.stage)?.iter().any(|dir| {
+        let from_dir = &files[files.partition_point(|path| path < dir)..];
+        from_dir.iter().map_while(|path| path.strip_prefix(dir).ok()).any(|rest| relative.matches(rest))
+    }))
 }
 
 fn floor_on(measure: Measure, floors: &Floors) -> Option<Percent> {
