@@ -1,7 +1,7 @@
 //! `gate log`.
 
 use super::exit;
-use crate::model::{Error, ErrorContext, Result, Secrets};
+use crate::model::{Error, ErrorContext, Result};
 use crate::project::Site;
 use crate::report::summary::{row, status_style};
 use crate::report::terminal::{Stream, inert, output_lines};
@@ -28,8 +28,6 @@ impl Args {
                 report.tasks.iter().map(|task| task.stage.as_str()).collect();
             return Err(Error::new(format!("the last run had no stage `{stage}`")).suggest(stage, stages));
         }
-        let secrets =
-            site.project().map_or_else(|_| Secrets::among(site.env.iter()), |project| project.secrets());
         for task in &tasks {
             let heading = |remark| {
                 row(
@@ -47,8 +45,7 @@ impl Args {
                 Stream::Err.line(heading(": no output"));
                 continue;
             }
-            let mut output = output_lines(&String::from_utf8_lossy(&output)).collect::<Vec<_>>().join("\n");
-            secrets.mask(&mut output);
+            let output = output_lines(&String::from_utf8_lossy(&output)).collect::<Vec<_>>().join("\n");
             if tasks.len() > 1 {
                 Stream::Out.line(heading(""));
             }

@@ -66,7 +66,7 @@ impl Running {
         if outcome.status.is_failure() {
             self.log.say(format_args!("gate: {}", outcome.summary.as_deref().unwrap_or("the check failed")));
         }
-        report.log = self.log.close();
+        report.log = self.log.close(secrets);
         outcome
     }
 }

@@ -40,6 +40,10 @@ impl Secrets {
         Self(secrets)
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn mask(&self, text: &mut String) {
         // Colour inside a secret, as from `grep --color`, hides it only until a report drops the colour.
         if !self.0.is_empty() && text.contains('\x1b') {

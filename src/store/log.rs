@@ -3,9 +3,10 @@
 use std::collections::VecDeque;
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
+use crate::model::Secrets;
 use crate::sys::lock;
 
 const HEAD_BYTES: u64 = 4 << 20;
@@ -63,8 +64,8 @@ impl Log {
         }
     }
 
-    /// Completes the file, and returns its path unless it is empty or could not be written.
-    pub fn close(&self) -> Option<PathBuf> {
+    /// Completes and masks the file, and returns its path unless it is empty or could not be written.
+    pub fn close(&self, secrets: &Secrets) -> Option<PathBuf> {
         let log = &mut *lock(&self.0);
         let mut file = log.file.replace(Err(io::ErrorKind::Other.into()))?.ok()?;
         let unwritten = log.total.saturating_sub(HEAD_BYTES);
@@ -74,8 +75,20 @@ impl Log {
         }
         let tail = log.tail.make_contiguous();
         file.write_all(&tail[tail.len() - kept..]).ok()?;
+        mask(&log.path, secrets).ok()?;
         Some(log.path.clone())
     }
+}
+
+/// Done once at the end, since a secret may come in two writes. Whoever reads the log may not know it.
+fn mask(path: &Path, secrets: &Secrets) -> io::Result<()> {
+    if secrets.is_empty() {
+        return Ok(());
+    }
+    let mut text = String::from_utf8_lossy(&fs::read(path)?).into_owned();
+    let length = text.len();
+    secrets.mask(&mut text);
+    if text.len() == length { Ok(()) } else { fs::write(path, text) }
 }
 
 impl Inner {
@@ -122,6 +135,6 @@ mod tests {
     fn a_log_on_a_full_disk_is_not_offered_but_its_tail_is() {
         let log = Log::new("/dev/full".into(), None);
         log.say("the cause");
-        assert_eq!((log.tail(100).as_str(), log.close()), ("the cause\n", None));
+        assert_eq!((log.tail(100).as_str(), log.close(&Default::default())), ("the cause\n", None));
     }
 }

@@ -29,4 +29,7 @@ fn secrets_are_masked_in_every_format_and_in_the_job_summary() {
     for format in ["text", "json", "markdown", "junit", "sarif"] {
         project.gate(&format!("report --format {format}")).exits(0).never_says("hush");
     }
+    project.gate("run").exits(1);
+    let elsewhere = project.env("NPM_TOKEN", "");
+    elsewhere.gate("log").exits(0).says("vanilla").never_says("hush");
 }
