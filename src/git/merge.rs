@@ -19,7 +19,10 @@ impl Repo {
         let call = self.plumbing(["merge-tree", "--write-tree", "-z", "--name-only", "--no-messages"]);
         // Otherwise the `.gitattributes` of the caller's worktree would choose the merge drivers. git
         // before 2.41 cannot be given the base's, so it starts where it finds none.
-        let call = call.env("GIT_ATTR_SOURCE", base).dir(&self.git_dir).env("GIT_DIR", ".");
+        let call = match self.git(["--attr-source=HEAD", "version"]).output()?.status.success() {
+            true => call.env("GIT_ATTR_SOURCE", base),
+            false => call.dir(&self.git_dir).env("GIT_DIR", "."),
+        };
         let output = call.args([base, tip]).output()?;
         let mut records =
             split_nul(&output.stdout).map(|record| String::from_utf8_lossy(record).into_owned());

@@ -49,6 +49,16 @@ fn a_conflict_blocks_whatever_the_users_attributes_say() {
 }
 
 #[test]
+fn the_bases_merge_driver_settles_a_conflict_if_git_can_be_told_of_it() {
+    let project = project();
+    project.write("good", "other\n").write(".gitattributes", "good merge=theirs\n");
+    project.script("theirs", "#!/bin/sh\ncp $2 $1\n").commit("Disagree");
+    project.sh("git config merge.theirs.driver './theirs %A %B'");
+    let is_new_git = project.sh("git --attr-source=HEAD version || echo old") != "old";
+    project.gate("verify good").exits(if is_new_git { 0 } else { 1 });
+}
+
+#[test]
 fn a_branch_cannot_remove_its_checks_or_choose_its_base() {
     let project = Project::new(GATE);
     branch(
