@@ -4,6 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
+use crate::config::is_ambient;
 use crate::git::Repo;
 use crate::model::text;
 use crate::sys::env::Env;
@@ -16,8 +17,10 @@ pub fn outside(env: &Env, worktrees: &[PathBuf]) -> Env {
 
 /// For a worktree: the same for the repository's other worktrees, but for the variables that are `harmless`.
 pub fn within(env: &Env, repo: &Repo, harmless: impl Fn(&str) -> bool) -> Env {
-    let mut tops = repo.worktrees();
-    tops.retain(|top| *top != repo.top);
+    // A bare repository's directory often holds the worktrees and what they share.
+    let is_bare = !repo.common_dir.join("index").exists();
+    let tops = repo.worktrees().into_iter().skip(is_bare.into());
+    let tops: Vec<_> = tops.filter(|top| *top != repo.top).collect();
     if tops.is_empty() {
         env.clone()
     } else {
@@ -25,9 +28,15 @@ pub fn within(env: &Env, repo: &Repo, harmless: impl Fn(&str) -> bool) -> Env {
     }
 }
 
+/// The names of the variables that matter and that `after` does not have as `before` does.
+pub fn withheld(before: &Env, after: &Env) -> Vec<String> {
+    let names = before.iter().filter_map(|(name, _)| name.to_str());
+    names.filter(|name| before.get(name) != after.get(name) && !is_ambient(name)).map(str::to_owned).collect()
+}
+
 struct Foreign<'a> {
     tops: &'a [PathBuf],
-    /// Not foreign, though they may lie inside one of `tops`.
+    /// Not foreign, though their names may start with one of `tops`.
     own: &'a [&'a Path],
 }
 
@@ -59,9 +68,10 @@ impl Foreign<'_> {
     }
 
     fn is_named_in(&self, text: &[u8]) -> bool {
-        let count = |dir: &Path| text::mentions(text, dir).count();
-        let own_inside =
-            |top: &Path| self.own.iter().filter(|own| own.starts_with(top)).map(|own| count(own)).sum();
-        self.tops.iter().any(|top| count(top) > own_inside(top))
+        let count = |text: &[u8], dir: &Path| text::mentions(text, dir).count();
+        let through_own = |top: &Path| {
+            self.own.iter().map(|own| count(text, own) * count(own.as_os_str().as_bytes(), top)).sum()
+        };
+        self.tops.iter().any(|top| count(text, top) > through_own(top))
     }
 }

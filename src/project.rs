@@ -230,9 +230,8 @@ impl Project {
     }
 
     /// The names of the caller's variables that stages do not get as they are.
-    pub fn withheld(&self) -> Vec<&str> {
-        let names = self.env.iter().filter_map(|(name, _)| name.to_str());
-        names.filter(|name| self.env.get(name) != self.inherited().get(name)).collect()
+    pub fn withheld(&self) -> Vec<String> {
+        isolation::withheld(&self.env, self.inherited())
     }
 
     /// How commands start in `dir`, which is relative to the root: those of `stage`, or of `setup`.

@@ -27,6 +27,8 @@ pub struct Checkout {
     pub repo: Repo,
     /// The caller's environment, less whatever points into a worktree.
     pub env: Env,
+    /// The names of the variables that did.
+    pub withheld: Vec<String>,
     /// The caller's store, so that logs outlive the checkout.
     pub store: Store,
     home: PathBuf,
@@ -46,8 +48,9 @@ impl Checkout {
         let marker = (marker.clone(), mark(&marker, &home).ok());
         // Tools name packages and caches after the directory.
         let top = home.join("tree").join(origin.top.file_name().unwrap_or("project".as_ref()));
-        let env = isolation::outside(env, &worktrees);
-        let mut checkout = Self { repo: origin.clone(), env, store, home, marker };
+        let outside = isolation::outside(env, &worktrees);
+        let withheld = isolation::withheld(env, &outside);
+        let mut checkout = Self { repo: origin.clone(), env: outside, withheld, store, home, marker };
         checkout
             .link(&top, origin, commit)
             .context(|| format!("cannot make a checkout in {}", checkout.home.display()))?;

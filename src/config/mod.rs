@@ -22,6 +22,7 @@ pub use parity::*;
 pub use source::{Key, Source};
 pub use stage::Stage;
 pub use values::{List, Span, Variables};
+pub use variables::is_ambient;
 
 use crate::model::{Error, NameGlobs, Result};
 use crate::sys::env::Env;

@@ -13,33 +13,68 @@ static IGNORED: LazyLock<Vec<&str>> = LazyLock::new(|| {
 
 /// Variables by which common tools are told to check less.
 const NARROWING: &str = "GOFLAGS INSTA_FORCE_PASS LEFTHOOK LEFTHOOK_EXCLUDE MAKEFLAGS MAVEN_ARGS MOCHA_OPTIONS \
-    NEXTEST_PROFILE NOXSESSION PREK_SKIP PYTEST_ADDOPTS SHELLCHECK_OPTS SKIP SPEC_OPTS TESTOPTS TOXENV TOX_SKIP_ENV \
-    npm_config_ignore_scripts";
+    NEXTEST_PROFILE NOXSESSION PREK_SKIP PYTEST_ADDOPTS RUSTDOCFLAGS RUSTFLAGS SHELLCHECK_OPTS SKIP SPEC_OPTS TESTOPTS \
+    TOXENV TOX_SKIP_ENV npm_config_ignore_scripts";
+
+/// Whether the variable says only where a command was typed.
+pub fn is_ambient(name: &str) -> bool {
+    IGNORED
+        .iter()
+        .any(|listed| listed.strip_suffix('*').map_or(*listed == name, |start| name.starts_with(start)))
+}
 
 impl Config {
     /// Whether the variable is known, or declared, to have no bearing on the stages.
     pub fn ignores(&self, name: &str) -> bool {
-        let is_listed =
-            |listed: &&str| listed.strip_suffix('*').map_or(*listed == name, |start| name.starts_with(start));
-        IGNORED.iter().any(is_listed) || self.ignore_env.matches(name)
+        is_ambient(name) || self.ignore_env.matches(name)
     }
 
     /// The variables of `env` that may narrow a check.
     pub(super) fn narrowing<'a>(&'a self, env: &'a Env) -> impl Iterator<Item = (&'a str, &'a OsStr)> {
         let set = NARROWING.split(' ').filter_map(|name| Some((name, env.get(name)?)));
-        set.filter(|(name, value)| {
-            !self.ignores(name) && (*name != "MAKEFLAGS" || hides_failures(&value.to_string_lossy()))
-        })
+        set.filter(|(name, value)| !self.ignores(name) && narrows(name, &value.to_string_lossy()))
     }
 }
 
-/// make sets its variable for whatever it starts, mostly to options such as `-j` that change no verdict.
-fn hides_failures(make_flags: &str) -> bool {
-    make_flags.split_whitespace().any(|word| match word.strip_prefix("--") {
-        Some(long) => ["ignore-errors", "dry-run", "just-print", "touch"].contains(&long),
-        None => {
-            word.trim_start_matches('-').bytes().all(|it| it.is_ascii_lowercase())
-                && word.contains(['i', 'n', 't'])
+/// Some variables mostly hold options that change no verdict, such as `-j` or a linker's name.
+fn narrows(name: &str, value: &str) -> bool {
+    let mut words = value.split_whitespace();
+    match name {
+        "MAKEFLAGS" => words.enumerate().any(|(place, word)| narrows_make(word, place == 0)),
+        "RUSTDOCFLAGS" | "RUSTFLAGS" => {
+            words.any(|word| ["-A", "--allow", "--cap-lints"].iter().any(|flag| word.starts_with(flag)))
         }
-    })
+        _ => true,
+    }
+}
+
+/// Whether `word` sets a variable, or has make ignore failures or run nothing. Letters that come first need no dash.
+fn narrows_make(word: &str, is_first: bool) -> bool {
+    const LONG: [&str; 6] = ["dry-run", "ignore-errors", "just-print", "question", "recon", "touch"];
+    const TAKE_A_VALUE: [char; 8] = ['C', 'I', 'O', 'W', 'f', 'j', 'l', 'o'];
+    let has_short =
+        |letters: &str| letters.split(TAKE_A_VALUE).take(1).any(|it| it.contains(['i', 'n', 'q', 't']));
+    match (word.strip_prefix("--"), word.strip_prefix('-')) {
+        (Some(long), _) => LONG.contains(&long),
+        (_, Some(letters)) => has_short(letters),
+        _ => word.contains('=') || is_first && has_short(word),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::narrows;
+
+    #[test]
+    fn only_some_options_of_make_and_rustc_narrow_a_check() {
+        for flags in ["irR", "Bi", "q", "-k -n", "w --recon", " -- TESTS=quick"] {
+            assert!(narrows("MAKEFLAGS", flags), "{flags}");
+        }
+        for flags in ["rR -j2 --jobserver-auth=3,4", "-I inc", "-Iinc", "--output-sync target", "w -Otarget"]
+        {
+            assert!(!narrows("MAKEFLAGS", flags), "{flags}");
+        }
+        assert!(narrows("RUSTFLAGS", "--cap-lints allow") && narrows("RUSTDOCFLAGS", "-Awarnings"));
+        assert!(!narrows("RUSTFLAGS", "-C link-arg=-fuse-ld=mold -D warnings"));
+    }
 }

@@ -9,6 +9,17 @@ use crate::model::{Finding, NoVerdict, Report, Result};
 impl Session<'_> {
     /// Runs the gate's `setup` in `checkout`, and then its stages.
     pub fn run_in(&mut self, checkout: &Checkout, gate: &Gate, options: &Options) -> Result<Report> {
+        let report = self.set_up_and_run(checkout, gate, options)?;
+        if report.first_failure().is_some() && !checkout.withheld.is_empty() {
+            self.notice(&format!(
+                "a fresh checkout does not get what leads into a worktree in {}; `setup` and `env` in gate.toml can make up for it",
+                checkout.withheld.join(", ")
+            ));
+        }
+        Ok(report)
+    }
+
+    fn set_up_and_run(&mut self, checkout: &Checkout, gate: &Gate, options: &Options) -> Result<Report> {
         let mode = if options.mode == Mode::History { Mode::History } else { Mode::Checkout };
         let options = Options { mode, ..options.clone() };
         let project = checkout.project(gate);

@@ -80,7 +80,7 @@ impl<'a> Run<'a, '_> {
                 Some(if needs_precision { clock::file_time_boundary() } else { SystemTime::now() });
             if let names @ [_, ..] = &project.withheld()[..] {
                 self.session.notice(&format!(
-                    "stages do not get what leads into another worktree in {}; `ignore_env` lets a variable through",
+                    "stages do not get what leads into another worktree in {}; install here what they need, or list a harmless variable in `ignore_env`",
                     names.join(", ")
                 ));
             }

@@ -11,10 +11,11 @@ pub fn reader(command: &Command) -> Option<String> {
             .iter()
             .any(|word| word.starts_with('-') && !word.starts_with("--") && word.contains(letter))
     };
+    let lists_names = has("--name-only") || has("--name-status");
     let subcommand = match command.program() {
         "git" if has("ls-files") && !has("--others") && !has_short('o') => "ls-files",
         "git" if has("grep") && !has("--untracked") && !has("--no-index") => "grep",
-        "git" if has("--name-only") && (has("diff") || has("diff-index")) => "diff",
+        "git" if (has("diff") || has("diff-index")) && lists_names && !has("--exit-code") => "diff",
         "lefthook" | "pre-commit" | "pre_commit" | "prek" if has("run") => "run",
         _ => return None,
     };

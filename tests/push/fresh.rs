@@ -128,6 +128,20 @@ fn a_variable_leads_into_another_worktree_only_if_it_is_declared_harmless() {
     let other =
         other.env("SHARED", project.sh("echo $PWD/.git/log")).env("BESIDE", project.sh("echo $PWD/../log"));
     other.gate("run").exits(0).says("another worktree in PROJECT_ROOT;");
+    other
+        .commit("Add the gate")
+        .gate("run --rev HEAD")
+        .exits(1)
+        .says("a worktree in PROJECT_ROOT, SHARED, TOOLS;");
+}
+
+#[test]
+fn what_only_looks_like_another_worktree_is_not_withheld() {
+    let project = Project::new(&stage("s", r#"test -n "$OWN" && test -n "$SHARED""#, ""));
+    project.commit("Add the gate").sh("git clone -q --bare . $OUT/bare/.git");
+    let bare = project.at(project.sandbox.join("out/bare"));
+    bare.sh("git worktree add -q app && git worktree add -q --detach 'app copy'");
+    bare.at("app copy").sh("OWN=$PWD/src SHARED=$OUT/bare/target gate run");
 }
 
 #[test]
