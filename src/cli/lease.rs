@@ -22,7 +22,7 @@ use crate::sys::signals::{self, Signal};
 #[derive(clap::Args)]
 pub struct Args {
     /// Give up, with exit code 75, after waiting this long for the lease
-    #[arg(long, value_name = "DURATION", default_value = "45m", value_parser = humantime::parse_duration)]
+    #[arg(long, value_name = "DURATION", default_value = "45m", value_parser = patience)]
     lease_wait: Duration,
     /// The program and its arguments, after `--`
     #[arg(required = true, trailing_var_arg = true)]
@@ -41,6 +41,10 @@ struct Errand<'a> {
     progress: Progress,
     sender: Sender<Message>,
     messages: Receiver<Message>,
+}
+
+pub fn patience(text: &str) -> Result<Duration, &'static str> {
+    humantime::parse_duration(text).map_err(|_| "give a number with its unit, such as 90s or 45m")
 }
 
 impl Args {

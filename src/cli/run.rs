@@ -26,7 +26,7 @@ pub struct Args {
     /// Show the output of passing tasks too
     #[arg(short, long)]
     verbose: bool,
-    /// Say what would run and why, and run nothing
+    /// Say what would run and why, and run nothing but the `tools` commands
     #[arg(short = 'n', long)]
     dry_run: bool,
     /// Go on after a failure, with every stage that does not name the failed one in `needs`
@@ -45,7 +45,7 @@ pub struct Args {
     #[arg(short, long, value_name = "N", value_parser = jobs)]
     jobs: Option<NonZeroUsize>,
     /// Give up, with exit code 75, after waiting this long for the lease
-    #[arg(long, value_name = "DURATION", default_value = "45m", value_parser = humantime::parse_duration)]
+    #[arg(long, value_name = "DURATION", default_value = "45m", value_parser = super::lease::patience)]
     lease_wait: Duration,
     /// Return at once, and go on in the background; `gate wait` follows the run
     #[arg(long, conflicts_with = "dry_run")]

@@ -53,8 +53,7 @@ impl Args {
                 let history: Vec<_> = config.history_stages().map(|stage| &stage.name).collect();
                 if !history.is_empty() {
                     let stages = text::some_of(&history);
-                    Stream::Out
-                        .line(format_args!("It is not for the commits, so a push runs {stages} again."));
+                    Stream::Out.line(format_args!("A push still runs what reads commits: {stages}."));
                 }
             }
             None => {

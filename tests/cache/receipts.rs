@@ -148,9 +148,11 @@ fn a_check_that_asks_git_for_its_files_vouches_for_no_untracked_one() {
 
 #[test]
 fn only_a_listing_that_leaves_untracked_files_out_costs_the_receipt() {
-    for (run, is_kept) in
-        [("git ls-files -co", true), ("git diff --exit-code", true), ("git diff --name-only", false)]
-    {
+    for (run, is_kept) in [
+        ("git ls-files -co", true),
+        ("git diff --exit-code --name-only", true),
+        ("git diff --name-only", false),
+    ] {
         let project = Project::new(&stage("s", run, ""));
         assert_eq!(project.write("new", "").gate("run --json").exits(0).json()["receipt"], is_kept, "{run}");
     }
@@ -160,5 +162,5 @@ fn only_a_listing_that_leaves_untracked_files_out_costs_the_receipt() {
 fn status_says_which_stages_a_receipt_does_not_vouch_for() {
     let project = Project::new(&stage("subjects", "true", "history = true"));
     project.gate("run").exits(0);
-    project.gate("status").exits(0).says("a push runs subjects again");
+    project.gate("status").exits(0).says("reads commits: subjects");
 }
