@@ -53,6 +53,12 @@ fn account(draft: &Draft, name: &str, is_in_git: bool) -> Vec<String> {
             "to do",
             "gate found no commands to run, so add a stage with the project's own",
         ));
+    } else if draft.lacks_tests {
+        lines.push(fact(
+            WARN,
+            "to do",
+            "CI's tests are left out; the exemptions say why. Add a stage that runs them",
+        ));
     }
     if !draft.lacking.is_empty() {
         let programs = Vec::from_iter(draft.lacking.iter().map(String::as_str)).join(", ");

@@ -14,12 +14,13 @@ use std::path::{Path, PathBuf};
 use stages::Stage;
 
 use crate::check::parity::ci::Ci;
+use crate::check::parity::known::COMMANDS;
 use crate::check::parity::snippet::Snippet;
 use crate::check::parity::{Comparison, Status};
 use crate::config::{self, Config};
 use crate::model::{Error, Result};
 use crate::project::{Project, Site};
-use crate::reach::Reach;
+use crate::reach::{Reach, Reached};
 use crate::sys::env::Env;
 
 /// A `gate.toml`, and what to tell its owner.
@@ -34,6 +35,8 @@ pub struct Draft {
     pub parity: Option<String>,
     /// Whether it runs any of the project's commands.
     pub has_commands: bool,
+    /// CI runs tests, and none could be taken over.
+    pub lacks_tests: bool,
     /// Programs that it runs and this machine lacks.
     pub lacking: BTreeSet<String>,
     /// What it writes and git does not ignore.
@@ -82,6 +85,9 @@ pub fn draft(site: &Site, root: &Path) -> Result<Draft> {
             "as is usual for a project of this kind"
         }
     );
+    if stages.iter().any(Stage::always_runs) {
+        text += "# Give `cache = true` to a stage that depends only on the project's files, and it is skipped until they change.\n";
+    }
     if !setup.is_empty() {
         text += &Snippet("\n# Prepares a fresh checkout, as the pre-push hook makes.\n".to_owned())
             .key("setup", &setup)
@@ -108,11 +114,22 @@ pub fn draft(site: &Site, root: &Path) -> Result<Draft> {
             .any(|row| row.status != Status::Setup)
             .then(|| comparison.summary()),
         has_commands: !stages.is_empty(),
+        lacks_tests: ci
+            .legs
+            .iter()
+            .flat_map(|leg| &leg.items)
+            .filter_map(|item| item.reached.as_deref())
+            .any(runs_tests)
+            && !stages.iter().flat_map(Stage::reached).any(runs_tests),
         lacking: machine::lacking(&place, stages.iter().flat_map(Stage::reached)),
         litter: machine::litter(&project, stages.iter().flat_map(Stage::reached)),
         pending_setup: setup.into_iter().filter(|command| machine::needs(&place, command)).collect(),
         text,
     })
+}
+
+fn runs_tests(command: &Reached) -> bool {
+    command.all().any(|it| COMMANDS.testers.has(&it.command))
 }
 
 impl Place {

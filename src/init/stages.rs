@@ -156,6 +156,10 @@ impl Stage {
         self.entries.iter().flat_map(|entry| &entry.reached)
     }
 
+    pub fn always_runs(&self) -> bool {
+        self.manual.is_none() && self.tools().is_none()
+    }
+
     fn snippet(&self, name: &str) -> Snippet {
         let Entry { dirs, env, .. } = &self.entries[0];
         let mut table = Snippet::stage(name).key("description", self.manual.as_slice());

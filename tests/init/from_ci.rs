@@ -172,3 +172,26 @@ fn a_ci_that_is_wholly_exempt_is_pointed_out() {
     project.write("Makefile", "test:\n\ttrue\n");
     project.gate("init").exits(0).says("stock stages").says("0 checks covered, 1 exempt");
 }
+
+#[test]
+fn a_goal_that_edits_does_not_take_the_tests_with_it() {
+    let project = with_jobs("  all: {steps: [run: go vet ./..., run: make tidy ci]}");
+    project.write("Makefile", "tidy:\n\tgo mod tidy\nci:\n\tgo test ./...\n");
+    assert_eq!(commands(&init(&project)), ["go vet ./...", "make ci"]);
+    project.gate("parity").exits(0).says("go mod tidy; the gate runs its other parts");
+    project.gate("init --force").exits(0).never_says("tests are left out");
+
+    project.write("Makefile", "tidy:\n\tgo mod tidy\nci: tidy\n\tgo test ./...\n");
+    project.gate("init --force").exits(0).says("CI's tests are left out");
+}
+
+#[test]
+fn a_look_for_edits_is_left_out_with_its_generator() {
+    for look in ["git diff --exit-code", r#"test -z "$(git status --porcelain)""#] {
+        let project =
+            with_jobs(&format!("  all: {{steps: [run: go vet ./..., run: go generate ./..., run: {look}]}}"));
+        assert_eq!(commands(&init(&project)), ["go vet ./..."]);
+        project.write("gate.toml", crate::support::stage("look", look, ""));
+        project.gate("parity").exits(1).says("it judges the output of `go generate ./...`");
+    }
+}

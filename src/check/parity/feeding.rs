@@ -1,4 +1,4 @@
-//! Assertions that judge what an earlier command put in a variable or a file. Alone, they cannot fail.
+//! Assertions that judge what an earlier command put in a variable, a file or the tree. Alone, they cannot fail.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -10,10 +10,29 @@ use crate::formats::shell::{Command, Input, Output, UNKNOWN};
 use crate::model::text;
 use crate::reach::Reached;
 
-/// The items of a leg that feed the one at `index`.
-pub fn feeders(items: &[Item], index: usize) -> Vec<&Item> {
-    let Some(assertion) = Assertion::of(&items[index]) else { return Vec::new() };
-    items[..index].iter().filter(|earlier| assertion.is_fed_by(earlier)).collect()
+/// The commands of a leg that feed the item at `index`, each with its own item.
+pub fn feeders(items: &[Item], index: usize) -> Vec<(&Item, &Command)> {
+    let earlier = items[..index].iter().filter_map(|item| Some((item, item.reached.as_deref()?)));
+    let mut feeders = Vec::new();
+    if looks_for_edits(&items[index]) {
+        for (item, outer) in earlier.clone().filter(|(item, _)| item.kind == Kind::Check) {
+            let edits = outer.all().map(|it| &it.command).filter(|it| COMMANDS.rewrites.has(it));
+            feeders.extend(edits.map(|command| (item, command)));
+        }
+    }
+    if let Some(assertion) = Assertion::of(&items[index]) {
+        feeders.extend(
+            earlier.filter(|(item, _)| assertion.is_fed_by(item)).map(|(item, it)| (item, &it.command)),
+        );
+    }
+    feeders
+}
+
+/// As `git diff --exit-code` and `test -z "$(git status --porcelain)"` do.
+fn looks_for_edits(item: &Item) -> bool {
+    let asks_git = |command: &Command| ["git diff", "git status"].iter().any(|it| command.typed.contains(it));
+    item.kind == Kind::Check
+        && item.command().is_some_and(|it| asks_git(it) && !it.words.iter().any(|word| word == "--check"))
 }
 
 /// If the item at `index` is fed or feeds another: the steps that must be run whole for it to mean anything.
@@ -22,7 +41,7 @@ pub fn entangled(items: &[Item], index: usize) -> Vec<&Step> {
         items[index].command().is_some_and(|it| it.output != Output::Inherited || it.program() == "tee");
     let is_fed = |at: &usize| Assertion::of(&items[*at]).is_some_and(|it| it.is_fed_by(&items[index]));
     let last = can_feed.then(|| (index + 1..items.len()).find(is_fed)).flatten().unwrap_or(index);
-    let mut steps: Vec<_> = feeders(items, last).into_iter().map(|item| &*item.step).collect();
+    let mut steps: Vec<_> = feeders(items, last).into_iter().map(|(item, _)| &*item.step).collect();
     steps.extend((!steps.is_empty()).then_some(&*items[last].step));
     steps.dedup_by(|a, b| std::ptr::eq(*a, *b));
     steps

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
+use std::ptr;
 
 use super::ci::{Item, shown};
 use super::classify::{checks_among, inner_checks};
@@ -75,30 +76,28 @@ impl<'a> Gate<'a> {
             for (outer, is_check) in script.iter().zip(checks_among(&script)) {
                 let origin = is_check.then_some(gate.written.len());
                 gate.written.extend(is_check.then(|| (stage, shown(&outer.command.typed))));
-                let first = gate.locals.len();
-                let sharing: HashSet<_> =
-                    outer.all().flat_map(sharing_a_file).map(std::ptr::from_ref).collect();
-                for reached in outer.all() {
-                    let (command, shares_a_file) =
-                        (reached.command.clone(), sharing.contains(&std::ptr::from_ref(reached)));
-                    let signature = Signature::of(&command);
-                    let alike = gate.by_key.entry(signature.key()).or_default();
-                    // Scripts may reach one command by many ways, and each copy would be compared with each of CI's.
-                    if alike
-                        .iter()
-                        .rev()
-                        .take_while(|at| **at >= first)
-                        .any(|at| gate.locals[*at].command == command)
-                    {
-                        continue;
-                    }
-                    alike.push(gate.locals.len());
-                    gate.by_program.entry(signature.program.clone()).or_default().push(gate.locals.len());
-                    gate.locals.push(Local { stage, command, signature, origin, shares_a_file });
-                }
+                gate.add(stage, outer, origin);
             }
         }
         Ok(gate)
+    }
+
+    fn add(&mut self, stage: &'a Stage, outer: &Reached, origin: Option<usize>) {
+        let first = self.locals.len();
+        let sharing: HashSet<_> = outer.all().flat_map(sharing_a_file).map(ptr::from_ref).collect();
+        for reached in outer.all() {
+            let (command, signature) = (reached.command.clone(), Signature::of(&reached.command));
+            let alike = self.by_key.entry(signature.key()).or_default();
+            // Scripts may reach one command by many ways, and each copy would be compared with each of CI's.
+            if alike.iter().rev().take_while(|at| **at >= first).any(|at| self.locals[*at].command == command)
+            {
+                continue;
+            }
+            alike.push(self.locals.len());
+            self.by_program.entry(signature.program.clone()).or_default().push(self.locals.len());
+            let shares_a_file = sharing.contains(&ptr::from_ref(reached));
+            self.locals.push(Local { stage, command, signature, origin, shares_a_file });
+        }
     }
 
     /// The stage that covers `check`, or the first of several that do so together.
@@ -111,8 +110,13 @@ impl<'a> Gate<'a> {
     }
 
     /// Fails unless some place where the gate runs `check` is fed as it is in CI, by `feeders`.
-    pub fn feeds_alike(&self, check: &Reached, is_tolerated: bool, feeders: &[&Item]) -> Result<(), Gap> {
-        let feeders: Vec<_> = feeders.iter().filter_map(|item| item.command()).collect();
+    pub fn feeds_alike(
+        &self,
+        check: &Reached,
+        is_tolerated: bool,
+        feeders: &[(&Item, &Command)],
+    ) -> Result<(), Gap> {
+        let feeders: Vec<_> = feeders.iter().map(|(_, command)| *command).collect();
         if feeders.is_empty() {
             return Ok(());
         }

@@ -11,7 +11,8 @@ use job::Job;
 use super::Place;
 use super::stages::{self, Dirs, Entry, Stage};
 use crate::check::parity::ci::{Ci, Kind};
-use crate::reach::Reach;
+use crate::check::parity::classify::inner_checks;
+use crate::reach::{Reach, Reached, Via};
 
 /// Why a check of CI's was left out, by its leg and item.
 pub type Refusals = HashMap<(usize, usize), String>;
@@ -31,14 +32,17 @@ pub fn stages(ci: &Ci, place: &Place, reach: &mut Reach) -> (Vec<Stage>, Refusal
                 for (index, item) in step.iter().filter(|(_, item)| item.kind == Kind::Check) {
                     let chosen =
                         versions.entry((item.line, job.without_versions(&item.text))).or_insert(&item.text);
-                    let entry = match **chosen == item.text {
-                        true => step::entry(*index, &whole, job, place, reach),
-                        false => Err("the gate runs this for one version of the matrix".to_owned()),
+                    let (kept, refusal) = match item.reached.as_deref() {
+                        _ if **chosen != item.text => {
+                            refused("the gate runs this for one version of the matrix")
+                        }
+                        None => refused("no command is known for this action"),
+                        Some(check) => {
+                            whole_or_parts(check, |it| step::entry(it, *index, &whole, job, place, reach))
+                        }
                     };
-                    match entry {
-                        Ok(entry) => entries.push(entry),
-                        Err(reason) => _ = refusals.insert((*leg_index, *index), reason),
-                    }
+                    entries.extend(kept);
+                    refusals.extend(refusal.map(|reason| ((*leg_index, *index), reason)));
                 }
             }
         }
@@ -53,6 +57,25 @@ pub fn stages(ci: &Ci, place: &Place, reach: &mut Reach) -> (Vec<Stage>, Refusal
     jobs.sort_by_cached_key(|(is_special, _, entries)| (*is_special, entries.iter().map(Entry::rank).max()));
     let entries = stages::without_repeats(jobs.into_iter().flat_map(|(.., entries)| entries).collect());
     (side_by_side(stages::grouped(entries, false)), refusals)
+}
+
+/// What the gate takes of a check, and why if that is not all of it.
+type Choice = (Vec<Entry>, Option<String>);
+
+fn refused(reason: &str) -> Choice {
+    (Vec::new(), Some(reason.to_owned()))
+}
+
+/// Of `make tidy test`, the second goal is kept although the first must go.
+fn whole_or_parts(check: &Reached, mut entry: impl FnMut(&Reached) -> Result<Entry, String>) -> Choice {
+    let reason = match entry(check) {
+        Ok(whole) => return (vec![whole], None),
+        Err(reason) if check.via != Via::Launcher || check.inner.len() < 2 => return refused(&reason),
+        Err(reason) => reason,
+    };
+    let parts: Vec<_> = inner_checks(check).filter_map(|part| entry(part).ok()).collect();
+    let rest = if parts.is_empty() { "" } else { "; the gate runs its other parts" };
+    (parts, Some(reason + rest))
 }
 
 /// A matrix of directories becomes `each`. Not for Cargo, whose tasks would only queue for its lock.

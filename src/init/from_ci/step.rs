@@ -19,8 +19,9 @@ const UNKNOWN_PART: &str = "part of it is known only when CI runs";
 const RUNNERS_OWN: &str = "GITHUB_* RUNNER_* CI PATH *COLOR* COLUMNS TERM RUST_BACKTRACE CARGO_INCREMENTAL CARGO_NET_* CARGO_TERM_* \
     CARGO_PROFILE_* CARGO_REGISTRIES_* RUSTUP_* RUSTC_WRAPPER SCCACHE_* PIP_* UV_PYTHON* UV_SYSTEM_PYTHON UV_NO_SYNC CC CXX GOPROXY *_OUTPUT_FORMAT *_VERSION MSRV *TOKEN*";
 
-/// `step` is every item of the step that has the one at `index`.
+/// `check` is the command of the item at `index`, or a part of it. `step` is every item of that one's step.
 pub fn entry(
+    check: &Reached,
     index: usize,
     step: &[&Item],
     job: &Job<'_>,
@@ -28,7 +29,6 @@ pub fn entry(
     reach: &mut Reach,
 ) -> Result<Entry, String> {
     let (item, entangled) = (&job.leg.items[index], feeding::entangled(&job.leg.items, index));
-    let check = item.reached.as_deref().ok_or("no command is known for this action")?;
     let checks: Vec<_> =
         step.iter().filter(|it| it.kind == Kind::Check).filter_map(|it| it.reached.as_ref()).collect();
     let stands_alone =
@@ -43,7 +43,7 @@ pub fn entry(
         (job.leg.has_services && !is_static(check), "it needs the job's service containers"),
         (job.downloads && uses_downloads(&check.launched().command), "it needs files that another job makes"),
         (job.switches, "its job compares two checkouts"),
-        (entangled.len() > 1, "it shares a file with another step"),
+        (entangled.len() > 1, "it shares files with another step"),
         (check.all().any(|it| is_for_another_target(&it.command)), "it builds for another target"),
     ];
     if let Some((_, reason)) = refusals.iter().find(|(applies, _)| *applies) {
