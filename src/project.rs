@@ -13,6 +13,7 @@ use crate::sys::env::Env;
 use crate::sys::fs::read_text;
 use crate::sys::process::Shell;
 use crate::sys::walk::{self, Want};
+use crate::workspace::npm;
 
 /// The place and the environment of a call. It may have no `gate.toml` and no repository.
 #[derive(Debug, Clone)]
@@ -237,17 +238,19 @@ impl Project {
     /// How commands start in `dir`, which is relative to the root: those of `stage`, or of `setup`.
     pub fn shell(&self, stage: Option<&Stage>, dir: &Path) -> Shell {
         let mut env = self.inherited().clone();
+        let dir = text::normal(&self.root.join(dir));
+        // Only then do JavaScript's test runners refuse `.only`. Others, such as Cargo, would just be slower.
+        let mut above = dir.ancestors().take_while(|above| above.starts_with(self.top()));
+        if stage.is_some() && env.get("CI").is_none() && above.any(|it| it.join(npm::MANIFEST).exists()) {
+            env.set("CI", "true");
+        }
         env.extend(&self.config.env.0);
         env.set("GATE_ROOT", &self.root);
         if let Some(stage) = stage {
             env.extend(&stage.env.0);
             env.set("GATE_STAGE", &stage.name);
         }
-        Shell {
-            custom: self.config.shell.as_ref().map(|shell| shell.to_vec()),
-            dir: text::normal(&self.root.join(dir)),
-            env,
-        }
+        Shell { custom: self.config.shell.as_ref().map(|shell| shell.to_vec()), dir, env }
     }
 }
 

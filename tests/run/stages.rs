@@ -167,3 +167,15 @@ fn the_base_is_never_the_current_branch_and_a_named_one_must_exist() {
     project.gate("run").exits(1);
     project.env("GITHUB_BASE_REF", "main").gate("run").exits(0);
 }
+
+#[test]
+fn a_node_package_is_checked_as_in_ci() {
+    let print = |keys| {
+        stage("s", "echo ${PWD##*/}=$CI >> $OUT/seen", &format!("each = ['crate', 'web/src']\n{keys}"))
+    };
+    let project = Project::new(&print(""));
+    project.write("crate/file", "").write("web/package.json", "{}").write("web/src/file", "");
+    project.gate("run").exits(0);
+    project.write("gate.toml", print("env.CI = 'own'")).gate("run").exits(0);
+    assert_eq!(project.sh("sort $OUT/seen | xargs"), "crate= crate=own src=own src=true");
+}
