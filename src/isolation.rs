@@ -1,4 +1,4 @@
-//! Keeping a worktree's commands from running another worktree's code, to which a variable may lead.
+//! Keeping a worktree's commands from running another worktree's code, to which a variable or a parent directory may lead.
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
@@ -9,6 +9,7 @@ use crate::git::Repo;
 use crate::model::text;
 use crate::sys::env::Env;
 use crate::sys::python;
+use crate::workspace::node_modules::{self, MODULES};
 
 /// For a fresh checkout: `env` without any variable, or entry of a search path, that leads into `worktrees`.
 pub fn outside(env: &Env, worktrees: &[PathBuf]) -> Env {
@@ -32,6 +33,18 @@ pub fn within(env: &Env, repo: &Repo, harmless: impl Fn(&str) -> bool) -> Env {
 pub fn withheld(before: &Env, after: &Env) -> Vec<String> {
     let names = before.iter().filter_map(|(name, _)| name.to_str());
     names.filter(|name| before.get(name) != after.get(name) && !is_ambient(name)).map(str::to_owned).collect()
+}
+
+/// The packages that Node finds in a worktree around this one, since this one lacks them.
+pub fn borrowed_packages(repo: &Repo) -> Vec<PathBuf> {
+    let around = repo.top.ancestors().skip(1).filter(|dir| dir.join(MODULES).is_dir());
+    let around =
+        around.filter(|dir| repo.worktrees().iter().any(|top| top == dir)).map(|dir| dir.join(MODULES));
+    let lacking = |modules: PathBuf| {
+        let names = node_modules::list(&modules).into_iter().map(|entry| entry.name);
+        names.filter(|name| !repo.top.join(MODULES).join(name).exists()).map(move |name| modules.join(name))
+    };
+    around.flat_map(lacking).collect()
 }
 
 struct Foreign<'a> {

@@ -5,6 +5,7 @@ pub mod go;
 mod graph;
 mod manifest;
 mod members;
+pub mod node_modules;
 pub mod npm;
 pub mod python;
 mod tooling;

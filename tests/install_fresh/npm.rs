@@ -54,3 +54,15 @@ fn another_archive_of_the_same_version_is_stale() {
     project.sh(&format!("rm -r node_modules package-lock.json; {pack_and_install}; git checkout -q ."));
     fails_until_repaired(&project, "install-stale package-lock.json:").says("another source");
 }
+
+#[test]
+fn a_worktree_that_is_not_installed_leaves_the_receipt_alone() {
+    let project = crate::support::Project::new("[[stage]]\nname = 'fresh'\nuses = 'install-fresh'");
+    project
+        .write("package.json", r#"{ "dependencies": { "a": "file:a" } }"#)
+        .write(".gitignore", "node_modules");
+    project.write("a/package.json", r#"{ "name": "a", "version": "1.0.0" }"#).sh("npm install --offline");
+    project.commit("Install").gate("run").exits(0);
+    project.worktree("other").gate("run").exits(1).says("node_modules does not exist");
+    project.gate("status").exits(0);
+}

@@ -38,3 +38,24 @@ fn a_copy_whose_scripts_load_the_original_is_foreign() {
     project.sh("cp -a . ../copy");
     fails_until_repaired(&project.at("../copy"), "install-foreign node_modules");
 }
+
+#[test]
+fn a_changed_switch_is_stale_where_pnpm_says_so() {
+    for version in ["10.18.3", "12.31.0"] {
+        let project = pnpm(version);
+        project.write("package.json", r#"{ "dependencies": { "ms": "2.1.3" } }"#).sh("pnpm install");
+        for (file, text) in [
+            (".npmrc", "auto-install-peers = false\r\n"),
+            ("pnpm-workspace.yaml", "autoInstallPeers: false\n"),
+        ] {
+            project.write(file, text);
+            match &*project.sh("pnpm install --frozen-lockfile >/dev/null 2>&1 || echo refused") {
+                "refused" => {
+                    _ = fails(&project, "lockfile-stale pnpm-lock.yaml:").says("autoInstallPeers is false")
+                }
+                _ => _ = is_fresh(&project),
+            }
+        }
+        fails_until_repaired(&project, "lockfile-stale pnpm-lock.yaml:");
+    }
+}

@@ -156,3 +156,14 @@ fn a_worktree_inside_another_keeps_its_own_path_entries() {
 fn a_program_that_a_checkout_lacks_points_to_setup() {
     Project::new(&stage("s", "uninstalled", "")).gate("run --rev HEAD").exits(1).says("`setup`");
 }
+
+#[test]
+fn a_package_of_the_worktree_around_gives_no_receipt_and_no_pass_for_others() {
+    let project = with_remote(&stage("s", "node -r helper -e 0", "cache = true\noutputs = []"));
+    project.write(".gitignore", "node_modules\ninner\n").write("node_modules/helper/index.js", "");
+    project.commit("Forget to declare it").sh("gate hook install; git worktree add -q inner");
+    let inner = project.at("inner");
+    inner.gate("run").exits(0).says("Node can load ../node_modules/helper").never_says("receipt kept");
+    inner.try_sh("git push origin inner").exits(1).says("fresh checkout").says("Cannot find module 'helper'");
+    inner.write("node_modules/helper/index.js", "").gate("run").exits(0).says("receipt kept");
+}

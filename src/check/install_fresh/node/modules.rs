@@ -8,10 +8,9 @@ use serde_json::Value;
 use crate::check::install_fresh::survey::{Place, Rule, Survey};
 use crate::formats::lockfile::range::same_version;
 use crate::model::text;
+use crate::workspace::node_modules::MODULES;
 use crate::workspace::npm::MANIFEST;
 use crate::workspace::{Manifest, Unreadable};
-
-pub const MODULES: &str = "node_modules";
 
 /// An installed package's own account of itself.
 #[derive(Default, Deserialize)]
@@ -51,35 +50,6 @@ impl Installed {
         let own = if self.version.is_empty() { "of no version" } else { &self.version };
         Some(format!("is {own}, but the lockfile has {version}"))
     }
-}
-
-/// A name in a `node_modules`, such as `a` or `@scope/a`.
-pub struct Entry {
-    pub name: String,
-    pub is_link: bool,
-}
-
-/// What may be a package in `modules`, in order.
-pub fn list(modules: &Path) -> Vec<Entry> {
-    let entries = |dir: &Path, scope: String| {
-        dir.read_dir().into_iter().flatten().flatten().filter_map(move |entry| {
-            let (name, kind) = (entry.file_name().into_string().ok()?, entry.file_type().ok()?);
-            let entry = Entry { name: format!("{scope}{name}"), is_link: kind.is_symlink() };
-            (!name.starts_with('.') && !kind.is_file()).then_some(entry)
-        })
-    };
-    let mut found = Vec::new();
-    for entry in entries(modules, String::new()) {
-        if entry.name.starts_with('@') {
-            let is_link = entry.is_link;
-            let scoped = entries(&modules.join(&entry.name), entry.name + "/");
-            found.extend(scoped.map(|entry| Entry { is_link: is_link || entry.is_link, ..entry }));
-        } else {
-            found.push(entry);
-        }
-    }
-    found.sort_unstable_by(|a, b| a.name.cmp(&b.name));
-    found
 }
 
 /// Where `path` really is. A link may lead to a directory that a build has yet to make.

@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use super::modules::{self, Installed, MODULES};
+use super::modules::{self, Installed};
 use super::npm_overrides::{Breach, Overrides};
 use super::{Package, compare, declared, npm_linked, read_package, report_gone, report_unrecorded, tree};
 use crate::check::install_fresh::survey::{Checked, Rule, Survey};
 use crate::formats::lockfile::npm::{Entry, Packages, installed_name, parse, resolve};
 use crate::model::text;
 use crate::workspace::Manifest;
+use crate::workspace::node_modules::{self, MODULES};
 use crate::workspace::npm::{PackageJson, listed_members};
 
 type Lockfile = Manifest<Packages>;
@@ -167,7 +168,7 @@ fn check_installed(survey: &mut Survey<'_>, lock: &Lockfile, members: &BTreeSet<
     let local = lock.keys().filter(|path| installed_name(path).is_none() && !path.starts_with("../"));
     let mut pending: Vec<_> = local.map(|path| Path::new(path).join(MODULES)).collect();
     while let Some(parent) = pending.pop() {
-        for found in modules::list(&survey.dir.join(&parent)) {
+        for found in node_modules::list(&survey.dir.join(&parent)) {
             let key = format!("{}/{}", parent.display(), found.name);
             let path = survey.dir.join(&key);
             let Some((key, entry)) = lock.get_key_value(&key) else {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use super::modules::{self, MODULES};
+use super::modules;
 use super::pnpm_settings::{Settings, overridden_name};
 use super::tree::{self, Edge, Locked, Target, Tree};
 use super::{Package, compare, declared, read_package, report_gone, report_unrecorded};
@@ -11,6 +11,7 @@ use crate::check::install_fresh::survey::{Checked, Rule, Survey};
 use crate::formats::lockfile::pnpm::{Lockfile, SECTIONS, dependencies};
 use crate::formats::yaml::Node;
 use crate::model::text;
+use crate::workspace::node_modules::MODULES;
 use crate::workspace::npm::{PackageJson, local_path};
 use crate::workspace::{Manifest, Unreadable};
 

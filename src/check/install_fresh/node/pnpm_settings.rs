@@ -1,4 +1,4 @@
-//! The settings that pnpm copies into its lockfile: overrides, catalogs and patches.
+//! The settings that pnpm copies into its lockfile: switches, overrides, catalogs and patches.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -15,6 +15,12 @@ use crate::workspace::npm::{PackageJson, pnpm_members, pnpm_workspace};
 
 type Table<'a> = BTreeMap<&'a str, &'a str>;
 
+/// Each with its name in `.npmrc`, and its default.
+const SWITCHES: [(&str, &str, bool); 2] = [
+    ("autoInstallPeers", "auto-install-peers", true),
+    ("excludeLinksFromLockfile", "exclude-links-from-lockfile", false),
+];
+
 pub struct Settings {
     /// The members that share the lockfile.
     pub members: Vec<PathBuf>,
@@ -22,7 +28,7 @@ pub struct Settings {
     root: PathBuf,
     workspace: Option<Manifest<Node>>,
     package: Option<Package>,
-    /// From version 11, pnpm reads no settings in package.json. Not known before an install.
+    /// From version 11, pnpm reads no settings in package.json or `.npmrc`. Not known before an install.
     reads_package: Option<bool>,
 }
 
@@ -53,9 +59,34 @@ impl Settings {
     }
 
     pub fn check(&self, survey: &mut Survey<'_>, lock: &Node) -> Checked {
+        self.check_switches(survey, lock)?;
         self.check_overrides(survey, lock);
         self.check_catalogs(survey, lock);
         self.check_patches(survey, lock)
+    }
+
+    fn check_switches(&self, survey: &mut Survey<'_>, lock: &Node) -> Checked {
+        let npmrc = Manifest::read(self.root.join(".npmrc"), |_| Ok(()))?;
+        for (key, key_in_npmrc, default) in SWITCHES {
+            let Some(locked) = lock.at(&["settings", key]) else { continue };
+            let lines =
+                npmrc.iter().flat_map(|file| file.text.lines()).filter_map(|line| line.split_once('='));
+            let in_npmrc = lines.rev().find(|(name, _)| name.trim() == key_in_npmrc);
+            let in_npmrc = in_npmrc.map(|(_, value)| value.contains("true"));
+            let in_workspace = self.workspace.as_ref().and_then(|workspace| workspace.get(key)?.as_bool());
+            let (old, new) = (in_workspace.or(in_npmrc).unwrap_or(default), in_workspace.unwrap_or(default));
+            let readings =
+                self.reads_package.map_or([old, new], |is_old| [if is_old { old } else { new }; 2]);
+            if locked.as_bool().is_some_and(|locked| !readings.contains(&locked)) {
+                let message = format!(
+                    "{key} is {} for the project, but {} in the lockfile",
+                    readings[0],
+                    locked.text()
+                );
+                survey.report(Rule::Unlocked, locked.line, message);
+            }
+        }
+        Ok(())
     }
 
     fn check_overrides(&self, survey: &mut Survey<'_>, lock: &Node) {

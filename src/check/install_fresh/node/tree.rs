@@ -5,10 +5,11 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use super::modules::{self, Installed, MODULES};
+use super::modules::{self, Installed};
 use crate::check::install_fresh::samples::is_tracked;
 use crate::check::install_fresh::survey::{Rule, Survey};
 use crate::formats::lockfile::range::same_version;
+use crate::workspace::node_modules::{self, MODULES};
 use crate::workspace::npm::MANIFEST;
 
 #[derive(Default)]
@@ -182,7 +183,7 @@ impl Walk<'_, '_> {
     fn find_extraneous(&mut self) {
         let roots: HashSet<_> = self.tree.roots.iter().map(|(dir, _)| dir).collect();
         for modules in self.tree.roots.iter().map(|(dir, _)| dir.join(MODULES)) {
-            for entry in modules::list(&modules) {
+            for entry in node_modules::list(&modules) {
                 let path = modules.join(entry.name);
                 if self.reached.contains(&path) {
                     continue;
