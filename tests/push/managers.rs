@@ -8,6 +8,8 @@ fn managed(manager: &str, install: &str, bin: &str, setup: &str) -> Project {
     let project = with_remote(&stage("check", "pwd >> $OUT/ran; grep -q good state", "inputs = 'state'"));
     let bin = installed(manager, install).join(bin);
     let project = project.env("PATH", format!("{}:{}", bin.display(), project.sh("echo $PATH")));
+    // With no locale set, Python would set one for what it starts, and so change the keys.
+    let project = project.env("LC_ALL", "C");
     project.sh(setup);
     project
 }
