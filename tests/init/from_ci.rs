@@ -175,21 +175,22 @@ fn a_ci_that_is_wholly_exempt_is_pointed_out() {
 
 #[test]
 fn a_goal_that_edits_does_not_take_the_tests_with_it() {
-    let project = with_jobs("  all: {steps: [run: go vet ./..., run: make tidy ci]}");
-    project.write("Makefile", "tidy:\n\tgo mod tidy\nci:\n\tgo test ./...\n");
+    let project = with_jobs("  all: {steps: [run: go vet ./..., run: make tidy look ci]}");
+    project.write("Makefile", "look:\n\tgit diff --quiet\ntidy:\n\tgo mod tidy\nci:\n\tgo test ./...\n");
     assert_eq!(commands(&init(&project)), ["go vet ./...", "make ci"]);
-    project.gate("parity").exits(0).says("go mod tidy; the gate runs its other parts");
+    project.gate("parity").exits(0).says("it changes the working tree: go mod tidy");
     project.gate("init --force").exits(0).never_says("tests are left out");
 
-    project.write("Makefile", "tidy:\n\tgo mod tidy\nci: tidy\n\tgo test ./...\n");
+    project.write("Makefile", "look:\ntidy:\n\tgo mod tidy\nci: tidy\n\tgo test ./...\n");
     project.gate("init --force").exits(0).says("CI's tests are left out");
 }
 
 #[test]
 fn a_look_for_edits_is_left_out_with_its_generator() {
-    for look in ["git diff --exit-code", r#"test -z "$(git status --porcelain)""#] {
+    for look in ["git diff --exit-code", "make look", r#"test -z "$(git status --porcelain)""#] {
         let project =
             with_jobs(&format!("  all: {{steps: [run: go vet ./..., run: go generate ./..., run: {look}]}}"));
+        project.write("Makefile", "look:\n\tgit diff --exit-code\n");
         assert_eq!(commands(&init(&project)), ["go vet ./..."]);
         project.write("gate.toml", crate::support::stage("look", look, ""));
         project.gate("parity").exits(1).says("it judges the output of `go generate ./...`");

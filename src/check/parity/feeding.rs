@@ -14,7 +14,7 @@ use crate::reach::Reached;
 pub fn feeders(items: &[Item], index: usize) -> Vec<(&Item, &Command)> {
     let earlier = items[..index].iter().filter_map(|item| Some((item, item.reached.as_deref()?)));
     let mut feeders = Vec::new();
-    if looks_for_edits(&items[index]) {
+    if items[index].kind == Kind::Check && items[index].reached.as_deref().is_some_and(looks_for_edits) {
         for (item, outer) in earlier.clone().filter(|(item, _)| item.kind == Kind::Check) {
             let edits = outer.all().map(|it| &it.command).filter(|it| COMMANDS.rewrites.has(it));
             feeders.extend(edits.map(|command| (item, command)));
@@ -29,10 +29,12 @@ pub fn feeders(items: &[Item], index: usize) -> Vec<(&Item, &Command)> {
 }
 
 /// As `git diff --exit-code` and `test -z "$(git status --porcelain)"` do.
-fn looks_for_edits(item: &Item) -> bool {
-    let asks_git = |command: &Command| ["git diff", "git status"].iter().any(|it| command.typed.contains(it));
-    item.kind == Kind::Check
-        && item.command().is_some_and(|it| asks_git(it) && !it.words.iter().any(|word| word == "--check"))
+pub fn looks_for_edits(check: &Reached) -> bool {
+    check.all().any(|Reached { command, .. }| {
+        COMMANDS.edit_finders.has(command)
+            || COMMANDS.assertions.has(command)
+                && ["git diff", "git status"].iter().any(|it| command.typed.contains(it))
+    })
 }
 
 /// If the item at `index` is fed or feeds another: the steps that must be run whole for it to mean anything.

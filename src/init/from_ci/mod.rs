@@ -12,6 +12,7 @@ use super::Place;
 use super::stages::{self, Dirs, Entry, Stage};
 use crate::check::parity::ci::{Ci, Kind};
 use crate::check::parity::classify::inner_checks;
+use crate::check::parity::feeding::looks_for_edits;
 use crate::reach::{Reach, Reached, Via};
 
 /// Why a check of CI's was left out, by its leg and item.
@@ -73,9 +74,8 @@ fn whole_or_parts(check: &Reached, mut entry: impl FnMut(&Reached) -> Result<Ent
         Err(reason) if check.via != Via::Launcher || check.inner.len() < 2 => return refused(&reason),
         Err(reason) => reason,
     };
-    let parts: Vec<_> = inner_checks(check).filter_map(|part| entry(part).ok()).collect();
-    let rest = if parts.is_empty() { "" } else { "; the gate runs its other parts" };
-    (parts, Some(reason + rest))
+    let parts = inner_checks(check).filter(|part| !looks_for_edits(part));
+    (parts.filter_map(|part| entry(part).ok()).collect(), Some(reason))
 }
 
 /// A matrix of directories becomes `each`. Not for Cargo, whose tasks would only queue for its lock.

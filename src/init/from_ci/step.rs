@@ -43,7 +43,8 @@ pub fn entry(
         (job.leg.has_services && !is_static(check), "it needs the job's service containers"),
         (job.downloads && uses_downloads(&check.launched().command), "it needs files that another job makes"),
         (job.switches, "its job compares two checkouts"),
-        (entangled.len() > 1, "it shares files with another step"),
+        (entangled.len() > 1 && feeding::looks_for_edits(check), "it looks for the edits of another step"),
+        (entangled.len() > 1, "it shares a file with another step"),
         (check.all().any(|it| is_for_another_target(&it.command)), "it builds for another target"),
     ];
     if let Some((_, reason)) = refusals.iter().find(|(applies, _)| *applies) {

@@ -34,6 +34,7 @@ pub struct Commands {
     pub publishes: Patterns,
     pub intrusions: Patterns,
     pub rewrites: Patterns,
+    pub edit_finders: Patterns,
     pub formatters: Patterns,
     pub linters: Patterns,
     pub builders: Patterns,
