@@ -61,13 +61,15 @@ impl<'a> Cache<'a> {
             Result::<_>::Ok(work)
         });
         let (work, keyer) = (work?, Keyer::new(layout, content?, conditions));
-        let reports = work.tasks.iter().filter_map(|task| match &task.stage.check {
-            Some(Builtin::Coverage(options)) if task.stage.run.is_empty() => {
-                Some((&options.report, task.stage, task.dir.clone()))
+        // Of the whole gate, since a run of some stages leaves passes for it.
+        let mut reports = Vec::new();
+        for stage in project.config.stages.iter().filter(|stage| stage.run.is_empty()) {
+            if let Some(Builtin::Coverage(options)) = &stage.check
+                && let Ok(packages) = layout.of(stage)
+            {
+                reports.extend(packages.dirs.iter().map(|dir| (&options.report, stage, dir.clone())));
             }
-            _ => None,
-        });
-        let reports = reports.collect();
+        }
         let (reused, disturbed, oldest_ms) = Default::default();
         Ok((
             work,

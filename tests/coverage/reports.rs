@@ -59,7 +59,7 @@ fn a_cached_stage_runs_again_where_its_report_is_not() {
         assert_eq!(judge(&project, &lcov("a.js", "+")).statuses(), "test=passed, check=passed");
         assert_eq!(project.gate("run --json").statuses(), "test=cached, check=passed");
         project.sh("rm report");
-        assert_eq!(project.gate("run --json").statuses(), "test=passed, check=passed");
+        assert_eq!(project.gate("run test --json").statuses(), "test=passed");
         assert_eq!(project.worktree("other").gate("run --json").statuses(), "test=passed, check=passed");
     }
 }
