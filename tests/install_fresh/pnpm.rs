@@ -45,7 +45,7 @@ fn a_changed_switch_is_stale_where_pnpm_says_so() {
         let project = pnpm(version);
         project.write("package.json", r#"{ "dependencies": { "ms": "2.1.3" } }"#).sh("pnpm install");
         for (file, text) in [
-            (".npmrc", "auto-install-peers = false\r\n"),
+            (".npmrc", "auto-install-peers = false ; not true\r\n"),
             ("pnpm-workspace.yaml", "autoInstallPeers: false\n"),
         ] {
             project.write(file, text);

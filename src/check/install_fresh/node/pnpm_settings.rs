@@ -69,10 +69,7 @@ impl Settings {
         let npmrc = Manifest::read(self.root.join(".npmrc"), |_| Ok(()))?;
         for (key, key_in_npmrc, default) in SWITCHES {
             let Some(locked) = lock.at(&["settings", key]) else { continue };
-            let lines =
-                npmrc.iter().flat_map(|file| file.text.lines()).filter_map(|line| line.split_once('='));
-            let in_npmrc = lines.rev().find(|(name, _)| name.trim() == key_in_npmrc);
-            let in_npmrc = in_npmrc.map(|(_, value)| value.contains("true"));
+            let in_npmrc = npmrc.as_ref().and_then(|file| switch_in(&file.text, key_in_npmrc));
             let in_workspace = self.workspace.as_ref().and_then(|workspace| workspace.get(key)?.as_bool());
             let (old, new) = (in_workspace.or(in_npmrc).unwrap_or(default), in_workspace.unwrap_or(default));
             let readings =
@@ -184,6 +181,13 @@ pub fn overridden_name(selector: &str) -> &str {
     let is_separator = |at: &usize| !selector[..*at].ends_with([' ', '|', '@']);
     let child = selector.match_indices('>').map(|(at, _)| at).find(is_separator);
     split_descriptor(child.map_or(selector, |at| &selector[at + 1..])).0
+}
+
+/// A key with no value is on.
+fn switch_in(npmrc: &str, key: &str) -> Option<bool> {
+    let lines = npmrc.lines().filter_map(|line| line.split([';', '#']).next());
+    let mut settings = lines.map(|line| line.split_once('=').unwrap_or((line, "true")));
+    settings.rfind(|(name, _)| name.trim() == key).map(|(_, value)| value.contains("true"))
 }
 
 fn table(node: Option<&Node>) -> Table<'_> {
