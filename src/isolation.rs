@@ -10,6 +10,7 @@ use crate::model::text;
 use crate::sys::env::Env;
 use crate::sys::python;
 use crate::workspace::node_modules::{self, MODULES};
+use crate::workspace::npm;
 
 /// For a fresh checkout: `env` without any variable, or entry of a search path, that leads into `worktrees`.
 pub fn outside(env: &Env, worktrees: &[PathBuf]) -> Env {
@@ -37,7 +38,11 @@ pub fn withheld(before: &Env, after: &Env) -> Vec<String> {
 
 /// The packages that Node finds in a worktree around this one, since this one lacks them.
 pub fn borrowed_packages(repo: &Repo) -> Vec<PathBuf> {
-    let around = repo.top.ancestors().skip(1).filter(|dir| dir.join(MODULES).is_dir());
+    let around = repo
+        .top
+        .ancestors()
+        .skip(1)
+        .filter(|dir| dir.join(MODULES).is_dir() && repo.top.join(npm::MANIFEST).exists());
     let around =
         around.filter(|dir| repo.worktrees().iter().any(|top| top == dir)).map(|dir| dir.join(MODULES));
     let lacking = |modules: PathBuf| {

@@ -13,7 +13,6 @@ use crate::sys::env::Env;
 use crate::sys::fs::read_text;
 use crate::sys::process::Shell;
 use crate::sys::walk::{self, Want};
-use crate::workspace::npm;
 
 /// The place and the environment of a call. It may have no `gate.toml` and no repository.
 #[derive(Debug, Clone)]
@@ -235,13 +234,18 @@ impl Project {
         isolation::withheld(&self.env, self.inherited())
     }
 
+    /// See [`isolation::borrowed_packages`].
+    pub fn borrowed_packages(&self) -> Vec<PathBuf> {
+        self.repo.iter().flat_map(isolation::borrowed_packages).collect()
+    }
+
     /// How commands start in `dir`, which is relative to the root: those of `stage`, or of `setup`.
     pub fn shell(&self, stage: Option<&Stage>, dir: &Path) -> Shell {
         let mut env = self.inherited().clone();
-        let dir = text::normal(&self.root.join(dir));
-        // Only then do JavaScript's test runners refuse `.only`. Others, such as Cargo, would just be slower.
-        let mut above = dir.ancestors().take_while(|above| above.starts_with(self.top()));
-        if stage.is_some() && env.get("CI").is_none() && above.any(|it| it.join(npm::MANIFEST).exists()) {
+        // Test runners are stricter under it. Cargo would only stop building incrementally.
+        let is_cargo =
+            |run: &[String]| !run.is_empty() && run.iter().all(|script| script.starts_with("cargo "));
+        if env.get("CI").is_none() && stage.is_some_and(|stage| !is_cargo(&stage.run)) {
             env.set("CI", "true");
         }
         env.extend(&self.config.env.0);
@@ -250,7 +254,11 @@ impl Project {
             env.extend(&stage.env.0);
             env.set("GATE_STAGE", &stage.name);
         }
-        Shell { custom: self.config.shell.as_ref().map(|shell| shell.to_vec()), dir, env }
+        Shell {
+            custom: self.config.shell.as_ref().map(|shell| shell.to_vec()),
+            dir: text::normal(&self.root.join(dir)),
+            env,
+        }
     }
 }
 

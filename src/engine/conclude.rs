@@ -3,12 +3,10 @@
 use std::path::Path;
 use std::rc::Rc;
 
+use super::Mode;
 use super::run::{Run, Stop};
-use super::tasks::Task;
-use super::{BORROWED_PACKAGES, Mode};
 use crate::config::checks::Name;
 use crate::content::{Change, as_path};
-use crate::key::Conditions;
 use crate::model::{Finding, NoVerdict, Report, Result, Status, Verdict, text};
 use crate::store::journal::{Event, Journal};
 use crate::store::{Receipt, Record};
@@ -104,35 +102,26 @@ impl Run<'_, '_> {
     fn overlooked(&mut self) -> Option<Finding> {
         let names = self.baseline.as_ref()?.untracked().map(|file| self.project.name(as_path(&file.path)));
         let names = Some(names.collect::<Vec<_>>()).filter(|names| !names.is_empty())?;
-        let reader = self.of_a_pass(|conditions, task| conditions.index_reader(task.stage, &task.dir))?;
+        let conditions = &mut self.cache.as_mut()?.keyer.conditions;
+        let tasks = self.work.tasks.iter().zip(&self.reports);
+        let mut passed = tasks.filter(|(task, ran)| ran.outcome.status.is_pass() && !task.stage.manual);
+        let reader = passed.find_map(|(task, _)| conditions.index_reader(task.stage, &task.dir))?;
         let message =
             format!("`{reader}` passes over the untracked {}, so there is no receipt", text::some_of(&names));
         Some(Finding::warning("untracked-file", message).remedy("`git add -N` each new file, or ignore it"))
     }
 
-    /// The warning that a task may have passed on packages that CI will not have.
-    fn borrowed(&mut self) -> Option<Finding> {
-        let project = self.project;
-        let names = self.of_a_pass(|conditions, task| {
-            let names =
-                conditions.borrowed_packages(task.stage, &task.dir).iter().map(|path| project.name(path));
-            Some(names.collect::<Vec<_>>()).filter(|names| !names.is_empty())
-        })?;
-        let message = format!(
-            "Node can load {} from the worktree around this one, so there is no receipt",
-            text::some_of(&names)
-        );
-        let remedy =
-            "`gate run --rev HEAD` judges the commit without them; or `git worktree move` this one out";
-        Some(Finding::warning(BORROWED_PACKAGES, message).remedy(remedy))
-    }
-
-    /// The first answer to `ask` among the gate's tasks that passed.
-    fn of_a_pass<T>(&mut self, ask: impl Fn(&mut Conditions<'_>, &Task<'_>) -> Option<T>) -> Option<T> {
-        let conditions = &mut self.cache.as_mut()?.keyer.conditions;
-        let tasks = self.work.tasks.iter().zip(&self.reports);
-        let mut passed = tasks.filter(|(task, ran)| ran.outcome.status.is_pass() && !task.stage.manual);
-        passed.find_map(|(task, _)| ask(conditions, task))
+    /// The warning that the run may rest on packages that CI will not have, unless another has done without.
+    fn borrowed(&self) -> Option<Finding> {
+        let (project, content) = (self.project, self.baseline.as_ref()?.tree.to_string());
+        let names: Vec<_> = project.borrowed_packages().iter().map(|path| project.name(path)).collect();
+        (!names.is_empty() && project.receipt(&content).is_none()).then(|| {
+            let message =
+                format!("Node can load {} from the worktree around this one", text::some_of(&names));
+            Finding::warning("borrowed-packages", message).remedy(
+                "for a receipt, commit and `gate run --rev HEAD`; or install the same packages in both",
+            )
+        })
     }
 
     fn rerun(&self, report: &Report) -> String {

@@ -16,9 +16,6 @@ pub use dry_run::{Forecast, forecast};
 pub use session::Session;
 pub use tasks::check;
 
-/// The rule of the warning that a pass may rest on the packages of a worktree around this one.
-pub const BORROWED_PACKAGES: &str = "borrowed-packages";
-
 #[derive(Debug, Clone, Default)]
 pub struct Options {
     /// None means the whole gate.

@@ -4,8 +4,9 @@ use std::path::Path;
 
 use crate::checkout::{Checkout, Gate};
 use crate::content::Content;
-use crate::engine::{BORROWED_PACKAGES, Mode, Options, Session};
+use crate::engine::{Mode, Options, Session};
 use crate::git::{CommitFile, Repo};
+use crate::isolation;
 use crate::model::{Error, NoVerdict, Observer, Report, Result};
 use crate::project::{Pushed, Site};
 use crate::store::{Receipt, Store};
@@ -136,23 +137,25 @@ impl Trial {
         };
         let mut session = Session::new(&site.env, crate::lease::DEFAULT_WAIT, observer)?;
         let mut options = Options { mode, ..Options::default() };
-        let mut doubt = "the worktree differs from the commit";
-        if needs_no_files || is_here()? {
+        let may_borrow = mode != Mode::History && !isolation::borrowed_packages(repo).is_empty();
+        if needs_no_files || !may_borrow && is_here()? {
             let report = session.run(|| Ok(self.gate.project(&repo.top, &site.env)), &options)?;
             let was_edited = report.content.as_ref().is_some_and(|content| *content != self.commit.tree);
-            let has_borrowed =
-                report.is_green() && report.findings.iter().any(|it| it.rule == BORROWED_PACKAGES);
-            let was_stopped = matches!(
-                report.no_verdict,
-                Some(NoVerdict::Interrupted { .. } | NoVerdict::LeaseWaitRanOut { .. })
-            );
-            if has_borrowed {
-                doubt = "the worktree around this one may have lent packages to the commit";
-            } else if !was_edited || was_stopped {
+            if !was_edited
+                || matches!(
+                    report.no_verdict,
+                    Some(NoVerdict::Interrupted { .. } | NoVerdict::LeaseWaitRanOut { .. })
+                )
+            {
                 return Ok(Some(report));
             }
         }
-        session.notice(&format!("{doubt}, which is therefore judged in a fresh checkout"));
+        let doubt = if may_borrow {
+            "the worktree around this one may lend packages to"
+        } else {
+            "the worktree differs from"
+        };
+        session.notice(&format!("{doubt} the commit, which is therefore judged in a fresh checkout"));
         options.rerun_with = vec!["--rev".to_owned(), self.commit.commit[..12].to_owned()];
         let gate = self.gate.clone().with_base(repo, &self.commit.commit, None)?;
         session.run_in(&Checkout::new(repo, &site.env, &self.commit.commit)?, &gate, &options).map(Some)

@@ -8,7 +8,6 @@ use super::environment::{self, Environment};
 use super::programs::{self, Programs};
 use super::{Parts, digest, index, launchers};
 use crate::config::Stage;
-use crate::isolation;
 use crate::model::{Result, text};
 use crate::project::Project;
 use crate::reach::{Reach, Reached, stage_start};
@@ -72,8 +71,9 @@ impl<'a> Conditions<'a> {
         if stage.judges_changed_lines() {
             parts.insert("the merge base".into(), project.fork()?.unwrap_or_default());
         }
-        if let packages @ [_, ..] = self.borrowed_packages(stage, dir) {
-            let paths = packages.iter().map(|path| path.as_os_str().as_encoded_bytes());
+        let borrowed = self.memo.borrowed.get_or_insert_with(|| project.borrowed_packages());
+        if !borrowed.is_empty() {
+            let paths = borrowed.iter().map(|path| path.as_os_str().as_encoded_bytes());
             parts.insert("what Node finds in the worktree around this one".into(), digest(paths));
         }
         self.add_programs(stage, dir, &mut parts)?;
@@ -132,14 +132,6 @@ impl<'a> Conditions<'a> {
     pub fn index_reader(&mut self, stage: &Stage, dir: &Path) -> Option<String> {
         let typed = self.reached(stage, dir);
         typed.iter().flat_map(Reached::all).find_map(|reached| index::reader(&reached.command))
-    }
-
-    /// The packages of another worktree that the task could load.
-    pub fn borrowed_packages(&mut self, stage: &Stage, dir: &Path) -> &[PathBuf] {
-        let list = || self.project.repo.iter().flat_map(isolation::borrowed_packages).collect();
-        let could_load = !self.memo.borrowed.get_or_insert_with(list).is_empty()
-            && self.words(stage, dir).iter().any(|word| launchers::runs_node(word));
-        self.memo.borrowed.as_deref().filter(|_| could_load).unwrap_or_default()
     }
 
     fn reached(&mut self, stage: &Stage, dir: &Path) -> Vec<Reached> {

@@ -57,10 +57,6 @@ pub fn runs_scripts(word: &str) -> bool {
         || word.ends_with(".sh")
 }
 
-pub fn runs_node(word: &str) -> bool {
-    NODE_LAUNCHERS.contains(&word) || ["bun", "node"].contains(&word) || word.contains("node_modules/")
-}
-
 /// The launcher of which the program at `path` is only another name.
 pub fn proxy(path: &Path) -> Option<&'static str> {
     let inode = |path: &Path| path.metadata().map(|file| file.ino()).ok();

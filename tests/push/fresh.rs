@@ -161,7 +161,10 @@ fn a_program_that_a_checkout_lacks_points_to_setup() {
 fn a_package_of_the_worktree_around_gives_no_receipt_and_no_pass_for_others() {
     let project = with_remote(&stage("s", "node -r helper -e 0", "cache = true\noutputs = []"));
     project.write(".gitignore", "node_modules\ninner\n").write("node_modules/helper/index.js", "");
-    project.commit("Forget to declare it").sh("gate hook install; git worktree add -q inner");
+    project
+        .write("package.json", "{}")
+        .commit("Forget to declare it")
+        .sh("gate hook install; git worktree add -q inner");
     let inner = project.at("inner");
     inner.gate("run").exits(0).says("Node can load ../node_modules/helper").never_says("receipt kept");
     inner.try_sh("git push origin inner").exits(1).says("fresh checkout").says("Cannot find module 'helper'");

@@ -169,13 +169,16 @@ fn the_base_is_never_the_current_branch_and_a_named_one_must_exist() {
 }
 
 #[test]
-fn a_node_package_is_checked_as_in_ci() {
-    let print = |keys| {
-        stage("s", "echo ${PWD##*/}=$CI >> $OUT/seen", &format!("each = ['crate', 'web/src']\n{keys}"))
-    };
-    let project = Project::new(&print(""));
-    project.write("crate/file", "").write("web/package.json", "{}").write("web/src/file", "");
+fn stages_are_told_that_they_are_ci_unless_they_are_cargo_or_someone_says_otherwise() {
+    let print = "echo $GATE_STAGE=$CI >> $OUT/seen";
+    let stages = [
+        stage("a", print, ""),
+        stage("b", print, "env.CI = ''"),
+        stage("c", &format!("cargo -V; {print}"), ""),
+    ];
+    let project = Project::new(&stages.concat());
+    project.env("CI", "false").gate("run").exits(0);
+    project.gate("status").exits(1);
     project.gate("run").exits(0);
-    project.write("gate.toml", print("env.CI = 'own'")).gate("run").exits(0);
-    assert_eq!(project.sh("sort $OUT/seen | xargs"), "crate= crate=own src=own src=true");
+    assert_eq!(project.sh("xargs < $OUT/seen"), "a=false b= c=false a=true b= c=");
 }

@@ -115,7 +115,10 @@ pub fn how_to_check(policy: &Policy, site: &Site) -> String {
 pub fn why_no_receipt(report: &Report) -> Option<String> {
     let why = match (&report.no_verdict, report.findings.first(), &report.narrowed_by[..]) {
         (Some(cause), ..) => format!("gave no verdict: {cause}"),
-        (_, Some(finding), _) => format!("left no receipt: {}", finding.message),
+        (_, Some(finding), _) => {
+            let remedy = finding.remedy.as_ref().map(|remedy| format!(" ({remedy})")).unwrap_or_default();
+            format!("left no receipt: {}{remedy}", finding.message)
+        }
         (.., []) => return None,
         (.., arguments) => format!("was narrowed by `{}`, so it left no receipt", arguments.join(" ")),
     };
