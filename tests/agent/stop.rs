@@ -94,6 +94,8 @@ fn new_settings_and_scripts_count_but_not_what_tools_leave_behind() {
     agent.claims().is_silent();
     project.sh("touch Dockerfile app.yaml deploy && chmod +x deploy");
     agent.claims().blocks("Dockerfile, app.yaml, deploy changed");
+    project.sh("rm Dockerfile app.yaml deploy; touch requirements-dev.txt");
+    agent.claims().blocks("requirements-dev.txt changed");
 }
 
 #[test]

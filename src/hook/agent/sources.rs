@@ -10,7 +10,7 @@ use crate::content::{Change, Snapshot, as_path};
 const MORE_SOURCE: &str = "sh bash zsh sql css scss html proto graphql tf lua pl r jl hs ml erl clj nix \
     ps1 ipynb prisma erb gradle cmake mk csproj yaml yml toml ini cfg";
 const MANIFESTS: &str =
-    "package.json tsconfig.json go.mod pom.xml Gemfile Makefile Dockerfile CMakeLists.txt requirements.txt";
+    "package.json tsconfig.json go.mod pom.xml Gemfile Makefile Dockerfile CMakeLists.txt";
 const DOC_EXTENSIONS: &str = "md mdx markdown rst adoc png jpg jpeg gif svg webp pdf";
 const DOC_NAMES: &str =
     "readme license licence copying notice authors changelog changes contributing codeowners";
@@ -39,7 +39,8 @@ pub fn changed<'a>(now: &'a Snapshot, earlier: &'a Snapshot) -> impl Iterator<It
 
 pub fn is_source(path: &Path) -> bool {
     let is_named_so = among(MORE_SOURCE, &lower(path.extension()))
-        || among(MANIFESTS, &path.file_name().unwrap_or_default().to_string_lossy());
+        || among(MANIFESTS, &path.file_name().unwrap_or_default().to_string_lossy())
+        || lower(path.extension()) == "txt" && path.to_string_lossy().contains("requirements");
     (roles::is_code(path) || roles::is_test(path) || is_named_so) && !is_beside_the_product(path)
 }
 
