@@ -2,13 +2,14 @@
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
 
 use crate::config::Stage;
-use crate::model::{Result, text};
+use crate::model::{Error, Globs, Result, text};
 use crate::project::Project;
-use crate::workspace::{dependency_graph, shared_tooling};
+use crate::sys::walk::{self, Want};
+use crate::workspace::{self, dependency_graph, shared_tooling};
 
 type Selection = (Option<PathBuf>, Option<Vec<String>>);
 
@@ -46,6 +47,52 @@ impl<'a> Layout<'a> {
         let mut packages = Packages { dirs, top: self.project.top().to_owned(), graph, tooling };
         packages.dirs.sort();
         Ok(Rc::clone(self.found.borrow_mut().entry(selection).or_insert(Rc::new(packages))))
+    }
+}
+
+impl Project {
+    /// The directory of each of the stage's tasks, relative to the root, in path order.
+    pub fn task_dirs(&self, stage: &Stage) -> Result<Vec<PathBuf>> {
+        let dir = text::normal(&self.root.join(stage.dir.as_deref().unwrap_or(Path::new(""))));
+        let Some(each) = &stage.each else { return Ok(vec![self.relative(&dir)]) };
+        let matches = walk::matching(each, &self.root, &dir, Want::Sources)?;
+        let (dirs, files): (Vec<_>, Vec<_>) = matches.into_iter().partition(|path| path.is_dir());
+        // A README beside the packages does not make `packages/*` mean `packages` too.
+        let bare =
+            each.selecting(&self.root, &dir).filter(|(pattern, _)| pattern.rsplit('/').next() == Some("*"));
+        let bare: Vec<_> = bare
+            .filter(|_| !files.is_empty())
+            .map(|(_, anchored)| Globs::exactly(&anchored))
+            .collect::<Result<_>>()?;
+        let named = files.iter().filter(|file| !bare.iter().any(|glob| glob.is_match(file)));
+        let dirs: BTreeSet<_> =
+            dirs.iter().map(PathBuf::as_path).chain(named.filter_map(|file| file.parent())).collect();
+        if dirs.is_empty() {
+            let error = Error::new("`each` matches no directory")
+                .help("globs are relative to `dir`, or else to gate.toml");
+            return Err(self.config.at(stage, "each", error));
+        }
+        self.without_leftovers(dirs.into_iter().map(|dir| self.relative(dir)).collect())
+    }
+
+    /// A package of another branch leaves its ignored files behind. git is asked only if a manifest is missing.
+    fn without_leftovers(&self, dirs: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
+        let (mut packages, mut others): (Vec<_>, Vec<_>) =
+            dirs.into_iter().partition(|dir| workspace::has_manifest(&self.root.join(dir)));
+        if !packages.is_empty() && !others.is_empty() {
+            let files = self.files()?;
+            let first_from = |dir: &PathBuf| files.get(files.partition_point(|file| file < dir));
+            let is_below = |dir: &PathBuf| matches!(dir.components().next(), Some(Component::Normal(_)));
+            // Another repository has its own list of files.
+            others.retain(|dir| {
+                !is_below(dir)
+                    || self.root.join(dir).join(".git").exists()
+                    || first_from(dir).is_some_and(|file| file.starts_with(dir))
+            });
+        }
+        packages.extend(others);
+        packages.sort();
+        Ok(packages)
     }
 }
 

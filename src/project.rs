@@ -1,18 +1,16 @@
 //! Where gate was called, and the gate that applies there.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use crate::config::{self, Config, Stage};
 use crate::git::{Base, Repo, split_nul};
 use crate::isolation;
-use crate::model::{Error, ErrorContext, Globs, Result, Secrets, text};
+use crate::model::{Error, ErrorContext, Result, Secrets, text};
 use crate::store::{Receipt, Store};
 use crate::sys::env::Env;
 use crate::sys::fs::read_text;
 use crate::sys::process::Shell;
-use crate::sys::walk::{self, Want};
 
 /// The place and the environment of a call. It may have no `gate.toml` and no repository.
 #[derive(Debug, Clone)]
@@ -153,6 +151,11 @@ impl Project {
         self.store.receipt(content, &self.config_id(), self.config.max_age.0)
     }
 
+    /// See [`Store::has_failed_afresh`].
+    pub fn has_failed_afresh(&self, content: &str) -> bool {
+        self.store.has_failed_afresh(content, &self.config_id(), self.config.max_age.0)
+    }
+
     /// The secrets among the variables that any stage gets.
     pub fn secrets(&self) -> Secrets {
         let declared = self
@@ -197,30 +200,6 @@ impl Project {
     /// A tracked file that was deleted may be among them.
     pub fn files(&self) -> Result<&[PathBuf]> {
         self.files.get_or_init(|| list_files(&self.root, self.repo.as_ref())).as_deref().map_err(Clone::clone)
-    }
-
-    /// The directory of each of the stage's tasks, relative to the root, in path order.
-    pub fn task_dirs(&self, stage: &Stage) -> Result<Vec<PathBuf>> {
-        let dir = text::normal(&self.root.join(stage.dir.as_deref().unwrap_or(Path::new(""))));
-        let Some(each) = &stage.each else { return Ok(vec![self.relative(&dir)]) };
-        let matches = walk::matching(each, &self.root, &dir, Want::Sources)?;
-        let (dirs, files): (Vec<_>, Vec<_>) = matches.into_iter().partition(|path| path.is_dir());
-        // A README beside the packages does not make `packages/*` mean `packages` too.
-        let bare =
-            each.selecting(&self.root, &dir).filter(|(pattern, _)| pattern.rsplit('/').next() == Some("*"));
-        let bare: Vec<_> = bare
-            .filter(|_| !files.is_empty())
-            .map(|(_, anchored)| Globs::exactly(&anchored))
-            .collect::<Result<_>>()?;
-        let named = files.iter().filter(|file| !bare.iter().any(|glob| glob.is_match(file)));
-        let dirs: BTreeSet<_> =
-            dirs.iter().map(PathBuf::as_path).chain(named.filter_map(|file| file.parent())).collect();
-        if dirs.is_empty() {
-            let error = Error::new("`each` matches no directory")
-                .help("globs are relative to `dir`, or else to gate.toml");
-            return Err(self.config.at(stage, "each", error));
-        }
-        Ok(dirs.into_iter().map(|dir| self.relative(dir)).collect())
     }
 
     /// The caller's variables as stages get them.

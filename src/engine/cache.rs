@@ -1,11 +1,13 @@
 //! When a pass is reused, and when one is stored.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use super::Options;
 use super::tasks::{Task, Work};
+use super::{Mode, Options};
 use crate::check::Reused;
 use crate::config::Stage;
 use crate::config::checks::{Builtin, Name};
@@ -22,10 +24,13 @@ use crate::sys::walk::{self, Want};
 pub struct Cache<'a> {
     project: &'a Project,
     pub keyer: Keyer<'a>,
-    reuses: bool,
+    /// Why no pass is reused.
+    refusal: Option<&'static str>,
     /// The coverage reports that tasks expect of earlier ones, each with the task's stage and directory.
     reports: Vec<(&'a Globs, &'a Stage, PathBuf)>,
     pub reused: Reused,
+    /// The stages with no `outputs` of which a pass was reused, by index.
+    unseen: BTreeSet<usize>,
     /// Ignored inputs that changed under a running task.
     pub disturbed: BTreeSet<PathBuf>,
     /// When the oldest of the reused passes was made.
@@ -70,17 +75,20 @@ impl<'a> Cache<'a> {
                 reports.extend(packages.dirs.iter().map(|dir| (&options.report, stage, dir.clone())));
             }
         }
-        let (reused, disturbed, oldest_ms) = Default::default();
-        Ok((
-            work,
-            Some(Self { project, keyer, reuses: !options.no_cache, reports, reused, disturbed, oldest_ms }),
-        ))
+        let is_suspect = options.mode == Mode::Checkout
+            && project.has_failed_afresh(&keyer.content.snapshot.tree.to_string());
+        let refusal = options
+            .no_cache
+            .then_some("--no-cache")
+            .or(is_suspect.then_some("this content has failed in a fresh checkout"));
+        let (reused, unseen, disturbed, oldest_ms) = Default::default();
+        Ok((work, Some(Self { project, keyer, refusal, reports, reused, unseen, disturbed, oldest_ms })))
     }
 
     pub fn look_up(&mut self, task: &Task<'_>, key: &Key) -> Result<Pass, Miss> {
         let because = |reason: &str| Miss::Because(reason.to_owned());
-        if !self.reuses {
-            return Err(because("--no-cache"));
+        if let Some(reason) = self.refusal {
+            return Err(because(reason));
         }
         if task.stage.uses == Some(Name::InstallFresh) {
             return Err(because("it looks at what is installed, which no key covers"));
@@ -97,10 +105,10 @@ impl<'a> Cache<'a> {
                 text::time(config.max_age.0)
             )));
         }
-        let shares_freely =
-            task.stage.outputs.as_ref().is_some_and(|globs| globs.is_empty()) && self.reports.is_empty();
-        let latest = (!shares_freely).then(|| Latest::read(&store.latest_file(&task.name))).flatten();
-        let latest = latest.filter(|latest| latest.key == key.id && latest.worktree == self.worktree());
+        let latest = LazyCell::new(|| {
+            let latest = Latest::read(&store.latest_file(&task.name));
+            latest.filter(|latest| latest.key == key.id && latest.worktree == worktree(self.project))
+        });
         if task.stage.outputs.is_none() && latest.is_none() {
             return Err(because(
                 "it passed on these inputs, but not as this worktree's latest run; `outputs = []` would let it use that pass",
@@ -114,8 +122,14 @@ impl<'a> Cache<'a> {
             .into_iter()
             .find(|pass| pass.outputs == digest)
             .ok_or_else(|| because("its outputs are missing or have changed"))?;
-        let has_reports = latest.as_ref().is_some_and(|run| run.reports.iter().all(|file| run.wrote(file)));
-        if pass.wrote_reports && !is_declared && !has_reports && self.feeds(task).next().is_some() {
+        if pass.is_local && latest.is_none() {
+            return Err(because(
+                "it passed elsewhere, but after a cached stage that does not list its `outputs`",
+            ));
+        }
+        let has_reports =
+            || latest.as_ref().is_some_and(|run| run.reports.iter().all(|file| run.wrote(file)));
+        if pass.wrote_reports && !is_declared && !has_reports() && self.feeds(task).next().is_some() {
             return Err(because("the coverage report that it wrote is not in this worktree, or has changed"));
         }
         // A misspelt glob must not come to mean `outputs = []`.
@@ -128,7 +142,12 @@ impl<'a> Cache<'a> {
         }
         self.oldest_ms = Some(self.oldest_ms.map_or(pass.at_ms, |oldest| oldest.min(pass.at_ms)));
         self.reused.files.extend(outputs.keys().cloned());
-        self.reused.periods.extend(latest.as_ref().map(Latest::period));
+        if !self.reports.is_empty() {
+            self.reused.periods.extend(latest.as_ref().map(Latest::period));
+        }
+        if task.stage.outputs.is_none() && task.stage.has_commands() {
+            self.unseen.insert(task.stage.index);
+        }
         Ok(pass)
     }
 
@@ -150,7 +169,7 @@ impl<'a> Cache<'a> {
         const MOST_PER_KEY: usize = 32;
         let Ok(outputs) = self.keyer.outputs(task.stage, &task.dir) else { return };
         let (store, snapshot) = (&self.project.store, &self.keyer.content.snapshot);
-        let (worktree, ended_ms) = (self.worktree(), clock::now_ms());
+        let (worktree, ended_ms) = (worktree(self.project), clock::now_ms());
         let mut latest = Latest { key: key.id.clone(), worktree, began_ms, ended_ms, reports: Vec::new() };
         let reports = self.feeds(task).flat_map(|(globs, dir)| {
             walk::matching(globs, &self.project.root, dir, Want::Files).unwrap_or_default()
@@ -161,6 +180,7 @@ impl<'a> Cache<'a> {
             duration_ms,
             outputs: self.keyer.digest_of(outputs.iter()),
             wrote_reports: !latest.reports.is_empty(),
+            is_local: self.project.config.before(task.stage).any(|it| self.unseen.contains(&it.index)),
             outcome: outcome.clone(),
         };
         let file = store.passes_file(&key.id);
@@ -197,12 +217,10 @@ impl<'a> Cache<'a> {
         });
         fed.map(|(globs, _, dir)| (*globs, dir))
     }
+}
 
-    fn worktree(&self) -> String {
-        let entry = self.project.top().join(".git").symlink_metadata().ok();
-        format!(
-            "{:?}",
-            entry.map(|entry| (std::os::unix::fs::MetadataExt::ino(&entry), entry.created().ok()))
-        )
-    }
+/// Tells the worktree from a later one at the same path.
+fn worktree(project: &Project) -> String {
+    let entry = project.top().join(".git").symlink_metadata().ok();
+    format!("{:?}", entry.map(|entry| (entry.ino(), entry.created().ok())))
 }

@@ -5,11 +5,9 @@ use std::rc::Rc;
 
 use super::Mode;
 use super::run::{Run, Stop};
-use crate::config::checks::Name;
 use crate::content::{Change, as_path};
-use crate::model::{Finding, NoVerdict, Report, Result, Status, Verdict, text};
+use crate::model::{Finding, NoVerdict, Report, Result, Status, text};
 use crate::store::journal::{Event, Journal};
-use crate::store::{Receipt, Record};
 use crate::sys::{clock, signals};
 
 #[derive(Default)]
@@ -75,8 +73,7 @@ impl Run<'_, '_> {
     fn report(&mut self, added: &[String]) -> Report {
         let mut findings = self.options.findings.clone();
         findings.extend(Finding::new_files(added));
-        findings.extend(self.overlooked());
-        findings.extend(self.borrowed());
+        findings.extend(self.doubts());
         if self.reports.iter().all(|task| task.outcome.status == Status::Skipped)
             && self.options.judges_content()
         {
@@ -98,32 +95,6 @@ impl Run<'_, '_> {
         }
     }
 
-    /// The warning that a task passed without a look at the untracked files, though they are content.
-    fn overlooked(&mut self) -> Option<Finding> {
-        let names = self.baseline.as_ref()?.untracked().map(|file| self.project.name(as_path(&file.path)));
-        let names = Some(names.collect::<Vec<_>>()).filter(|names| !names.is_empty())?;
-        let conditions = &mut self.cache.as_mut()?.keyer.conditions;
-        let tasks = self.work.tasks.iter().zip(&self.reports);
-        let mut passed = tasks.filter(|(task, ran)| ran.outcome.status.is_pass() && !task.stage.manual);
-        let reader = passed.find_map(|(task, _)| conditions.index_reader(task.stage, &task.dir))?;
-        let message =
-            format!("`{reader}` passes over the untracked {}, so there is no receipt", text::some_of(&names));
-        Some(Finding::warning("untracked-file", message).remedy("`git add -N` each new file, or ignore it"))
-    }
-
-    /// The warning that the run may rest on packages that CI will not have, unless another has done without.
-    fn borrowed(&self) -> Option<Finding> {
-        let (project, content) = (self.project, self.baseline.as_ref()?.tree.to_string());
-        let names: Vec<_> = project.borrowed_packages().iter().map(|path| project.name(path)).collect();
-        (!names.is_empty() && project.receipt(&content).is_none()).then(|| {
-            let message =
-                format!("Node can load {} from the worktree around this one", text::some_of(&names));
-            Finding::warning("borrowed-packages", message).remedy(
-                "for a receipt, commit and `gate run --rev HEAD`; or install the same packages in both",
-            )
-        })
-    }
-
     fn rerun(&self, report: &Report) -> String {
         let failed = report
             .first_failure()
@@ -136,41 +107,6 @@ impl Run<'_, '_> {
             .chain(self.options.rerun_with.iter().map(String::as_str))
             .chain(dashes);
         words.chain(stages.iter().map(String::as_str)).map(text::quoted).collect::<Vec<_>>().join(" ")
-    }
-
-    fn settle_receipt(&mut self, report: &mut Report, held_still: bool) {
-        let Some(content) = report.content.clone() else { return };
-        let config = self.project.config_id();
-        let file = self.project.store.receipt_file(&content, &config);
-        let mut outcomes = self.work.tasks.iter().zip(&report.tasks);
-        // A failure on the same content shows that its receipt was luck, unless it is about commits or an install.
-        if held_still
-            && outcomes.any(|(task, ran)| {
-                task.stage.is_enforced()
-                    && !task.stage.history
-                    && task.stage.uses != Some(Name::InstallFresh)
-                    && ran.outcome.status.is_failure()
-            })
-        {
-            _ = std::fs::remove_file(&file);
-        }
-        let is_whole = !self.options.is_narrowed() && report.findings.is_empty();
-        let Some(verdict) = report.verdict.filter(|&verdict| verdict != Verdict::Fail && is_whole) else {
-            return;
-        };
-        let failures = report.tasks.iter().filter(|task| task.outcome.status.is_failure());
-        let failures =
-            failures.map(|task| format!("the optional task {} {}", task.label, task.outcome.status.word()));
-        let warnings =
-            failures.chain(report.all_findings().map(|(_, finding)| finding.message.clone())).collect();
-        let at_ms = self.cache.as_ref().and_then(|cache| cache.oldest_ms).unwrap_or_else(clock::now_ms);
-        match (Receipt { content, config, verdict, score: report.score, warnings, at_ms }).overwrite(&file) {
-            Ok(()) => report.receipt = true,
-            Err(error) => self.session.notice(&format!(
-                "cannot store the receipt in {}: {error}",
-                self.project.store.dir.display()
-            )),
-        }
     }
 
     /// None of this decides a verdict, so it may fail quietly.

@@ -5,6 +5,7 @@ mod conclude;
 mod dry_run;
 mod finish;
 mod fresh;
+mod receipt;
 mod run;
 mod running;
 mod session;

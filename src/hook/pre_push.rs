@@ -6,7 +6,6 @@ use crate::checkout::{Checkout, Gate};
 use crate::content::Content;
 use crate::engine::{Mode, Options, Session};
 use crate::git::{CommitFile, Repo};
-use crate::isolation;
 use crate::model::{Error, NoVerdict, Observer, Report, Result};
 use crate::project::{Pushed, Site};
 use crate::store::{Receipt, Store};
@@ -137,9 +136,17 @@ impl Trial {
         };
         let mut session = Session::new(&site.env, crate::lease::DEFAULT_WAIT, observer)?;
         let mut options = Options { mode, ..Options::default() };
-        let may_borrow = mode != Mode::History && !isolation::borrowed_packages(repo).is_empty();
-        if needs_no_files || !may_borrow && is_here()? {
-            let report = session.run(|| Ok(self.gate.project(&repo.top, &site.env)), &options)?;
+        let project = || self.gate.project(&repo.top, &site.env);
+        let doubt = match mode {
+            Mode::History => None,
+            _ if project().has_failed_afresh(&self.commit.tree) => Some("it has failed in one before"),
+            _ if !project().borrowed_packages().is_empty() => {
+                Some("the worktree around this one may lend it packages")
+            }
+            _ => None,
+        };
+        if needs_no_files || doubt.is_none() && is_here()? {
+            let report = session.run(|| Ok(project()), &options)?;
             let was_edited = report.content.as_ref().is_some_and(|content| *content != self.commit.tree);
             if !was_edited
                 || matches!(
@@ -150,12 +157,8 @@ impl Trial {
                 return Ok(Some(report));
             }
         }
-        let doubt = if may_borrow {
-            "the worktree around this one may lend packages to"
-        } else {
-            "the worktree differs from"
-        };
-        session.notice(&format!("{doubt} the commit, which is therefore judged in a fresh checkout"));
+        let why = doubt.unwrap_or("the worktree differs from it");
+        session.notice(&format!("the commit is judged in a fresh checkout, since {why}"));
         options.rerun_with = vec!["--rev".to_owned(), self.commit.commit[..12].to_owned()];
         let gate = self.gate.clone().with_base(repo, &self.commit.commit, None)?;
         session.run_in(&Checkout::new(repo, &site.env, &self.commit.commit)?, &gate, &options).map(Some)

@@ -86,7 +86,8 @@ pub fn draft(site: &Site, root: &Path) -> Result<Draft> {
         }
     );
     if stages.iter().any(Stage::always_runs) {
-        text += "# Give `cache = true` to a stage that depends only on the project's files, and it is skipped until they change.\n";
+        text += "# Give `cache = true` to a stage that depends only on the project's files, and it is skipped until they change.\n\
+            # List what it builds in `outputs`; with `outputs = []`, any worktree's pass counts.\n";
     }
     if !setup.is_empty() {
         text += &Snippet("\n# Prepares a fresh checkout, as the pre-push hook makes.\n".to_owned())

@@ -5,6 +5,7 @@ mod digests;
 mod environment;
 mod explain;
 mod files;
+mod imports;
 mod index;
 mod inputs;
 mod launchers;
@@ -50,6 +51,8 @@ pub struct Keyer<'a> {
     at_start: Summarizer<'a>,
     /// The optional stages that have failed, by index.
     failed: BTreeSet<usize>,
+    /// By stage.
+    imports: HashMap<usize, imports::Imports>,
     memo: Memo,
 }
 
@@ -76,8 +79,8 @@ pub fn digest<'a>(items: impl IntoIterator<Item = &'a [u8]>) -> String {
 impl<'a> Keyer<'a> {
     pub fn new(layout: &'a Layout<'a>, content: Content<'a>, conditions: Conditions<'a>) -> Self {
         let [now, at_start] = [(); 2].map(|()| Summarizer::new(layout.project.top(), &content.snapshot));
-        let (failed, memo) = Default::default();
-        Self { layout, content, conditions, now, at_start, failed, memo }
+        let (failed, imports, memo) = Default::default();
+        Self { layout, content, conditions, now, at_start, failed, imports, memo }
     }
 
     /// Notes that anything may have changed.

@@ -31,6 +31,8 @@ pub struct Pass {
     pub outputs: String,
     /// It wrote coverage reports for later stages.
     pub wrote_reports: bool,
+    /// It ran after a reused stage whose outputs are unknown, and may since have been built from something else.
+    pub is_local: bool,
     pub outcome: Outcome,
 }
 

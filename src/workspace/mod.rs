@@ -15,5 +15,11 @@ pub use graph::dependency_graph;
 pub use manifest::{Manifest, Unreadable, plain_json};
 pub use tooling::shared_tooling;
 
+pub fn has_manifest(dir: &std::path::Path) -> bool {
+    [npm::MANIFEST, python::MANIFEST, cargo::MANIFEST, go::MANIFEST]
+        .iter()
+        .any(|name| dir.join(name).exists())
+}
+
 #[cfg(test)]
 mod tests;

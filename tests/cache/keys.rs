@@ -269,3 +269,32 @@ fn a_package_that_the_root_uses_as_tooling_counts_for_every_package() {
     assert_eq!(project.write("p/app/index.js", "").what_runs(), "s p/app");
     assert_eq!(project.write("p/rules/index.js", "").what_runs(), "s p/app, s p/other, s p/rules");
 }
+
+#[test]
+fn a_package_that_imports_an_undeclared_sibling_keeps_no_pass() {
+    let npm = ("package.json", r#"{ "name": "@my/lib" }"#);
+    for ((manifest, names_it), file, source, is_kept) in [
+        (npm, "a.js", "const { x } = require('@my/lib/x')", false),
+        (npm, "src/a.ts", "import {\n  x,\n} from \"../../lib/x\";", false),
+        (npm, "a.ts", "/**\n * import '@my/lib'\n */\nimport '@my/library'; import '../../shared'", true),
+        (("pyproject.toml", "[project]\nname = 'my-lib'"), "a.py", "from my_lib.x import y", false),
+    ] {
+        let project = Project::new(&stage("s", "true", "each = 'p/*'\ncache = true"));
+        project.write(format!("p/lib/{manifest}"), names_it).write(format!("p/app/{file}"), source);
+        assert_eq!(
+            project.gate("run").exits(0).text().contains("declare that dependency"),
+            !is_kept,
+            "{source}"
+        );
+        let app = if is_kept { "cached" } else { "passed" };
+        assert_eq!(project.gate("run --json").json()["tasks"][0]["status"], app, "{source}");
+    }
+}
+
+#[test]
+fn a_declared_sibling_may_be_imported() {
+    let project = Project::new(&stage("s", "true", "each = 'p/*'\ncache = true"));
+    project.write("p/lib/package.json", r#"{ "name": "lib" }"#).write("p/app/a.js", "import 'lib'");
+    project.write("p/app/package.json", r#"{ "dependencies": { "lib": "*" } }"#).gate("run").exits(0);
+    assert_eq!(project.gate("run --dry-run").text().matches("cached").count(), 2);
+}

@@ -89,3 +89,13 @@ fn misspelt_outputs_do_not_leave_a_later_stage_with_another_contents_build() {
     project.write("src/a.txt", "a\n").reruns_because("its `outputs` match no file");
     assert_eq!(project.read("dist/a"), "a\n");
 }
+
+#[test]
+fn a_pass_on_an_unseen_build_counts_in_no_other_worktree() {
+    let build = stage("build", "cp source built", "cache = true");
+    let project = Project::new(&(build + &stage("test", "grep -q good built", "cache = true\noutputs = []")));
+    project.write(".gitignore", "built").write("source", "bad").commit("Break it").gate("run").exits(1);
+    project.write("built", "good, from another branch");
+    assert_eq!(project.gate("run --json").statuses(), "build=cached, test=passed");
+    assert_eq!(project.worktree("other").gate("run --json").statuses(), "build=passed, test=failed");
+}

@@ -168,5 +168,20 @@ fn a_package_of_the_worktree_around_gives_no_receipt_and_no_pass_for_others() {
     let inner = project.at("inner");
     inner.gate("run").exits(0).says("Node can load ../node_modules/helper").never_says("receipt kept");
     inner.try_sh("git push origin inner").exits(1).says("fresh checkout").says("Cannot find module 'helper'");
+    inner.write("package.json", r#"{ "dependencies": { "helper": "1" } }"#);
     inner.write("node_modules/helper/index.js", "").gate("run").exits(0).says("receipt kept");
+}
+
+#[test]
+fn leftovers_do_not_overturn_a_failure_in_a_fresh_checkout() {
+    let project =
+        with_remote(&stage("s", "test -e leftover || test -e $OUT/mended", "cache = true\noutputs = []"));
+    project.write(".gitignore", "leftover").write("leftover", "").commit("Ignore it").sh("gate hook install");
+    project.gate("run --rev HEAD").exits(1);
+    project.gate("run").exits(0).says("has failed in a fresh checkout").never_says("receipt kept");
+    project.sh("rm leftover; gate run --no-cache || touch leftover; gate run");
+    project.gate("status").exits(1);
+    project.try_sh("git push origin main").exits(1).says("has failed in one before");
+    project.sh("touch $OUT/mended; git push origin main");
+    project.gate("run").exits(0).says("PASS").says("receipt kept");
 }

@@ -182,3 +182,11 @@ fn stages_are_told_that_they_are_ci_unless_they_are_cargo_or_someone_says_otherw
     project.gate("run").exits(0);
     assert_eq!(project.sh("xargs < $OUT/seen"), "a=false b= c=false a=true b= c=");
 }
+
+#[test]
+fn what_another_branchs_package_left_behind_is_no_task() {
+    let project = Project::new(&stage("s", "echo ${PWD##*/} >> $OUT/ran", "each = 'p/*'"));
+    project.write(".gitignore", "dist").write("p/app/package.json", "{}").write("p/plain/file", "");
+    project.write("p/old/dist/index.js", "").gate("run").exits(0);
+    assert_eq!(project.sh("sort $OUT/ran | xargs"), "app plain");
+}
