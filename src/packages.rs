@@ -2,7 +2,7 @@
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use crate::config::Stage;
@@ -25,6 +25,7 @@ pub struct Packages {
     top: PathBuf,
     graph: OnceCell<BTreeMap<PathBuf, Option<Vec<PathBuf>>>>,
     tooling: OnceCell<Option<Vec<PathBuf>>>,
+    names: OnceCell<BTreeMap<String, Vec<PathBuf>>>,
 }
 
 impl<'a> Layout<'a> {
@@ -43,8 +44,8 @@ impl<'a> Layout<'a> {
             .iter()
             .map(|dir| text::normal(&self.project.root.join(dir)))
             .collect();
-        let (graph, tooling) = Default::default();
-        let mut packages = Packages { dirs, top: self.project.top().to_owned(), graph, tooling };
+        let (graph, tooling, names) = Default::default();
+        let mut packages = Packages { dirs, top: self.project.top().to_owned(), graph, tooling, names };
         packages.dirs.sort();
         Ok(Rc::clone(self.found.borrow_mut().entry(selection).or_insert(Rc::new(packages))))
     }
@@ -60,45 +61,62 @@ impl Project {
         // A README beside the packages does not make `packages/*` mean `packages` too.
         let bare =
             each.selecting(&self.root, &dir).filter(|(pattern, _)| pattern.rsplit('/').next() == Some("*"));
+        let (packages, unmarked): (Vec<_>, Vec<_>) =
+            dirs.iter().partition(|dir| workspace::has_manifest(dir));
         let bare: Vec<_> = bare
-            .filter(|_| !files.is_empty())
+            .filter(|_| !files.is_empty() || !packages.is_empty() && !unmarked.is_empty())
             .map(|(_, anchored)| Globs::exactly(&anchored))
             .collect::<Result<_>>()?;
-        let named = files.iter().filter(|file| !bare.iter().any(|glob| glob.is_match(file)));
+        let is_bare = |path: &Path| bare.iter().any(|glob| glob.is_match(path));
+        let named = files.iter().filter(|file| !is_bare(file)).filter_map(|file| file.parent());
+        let unmarked = unmarked.into_iter().filter(|dir| !is_bare(dir) || !self.is_leftover(dir, &packages));
         let dirs: BTreeSet<_> =
-            dirs.iter().map(PathBuf::as_path).chain(named.filter_map(|file| file.parent())).collect();
+            unmarked.chain(packages.iter().copied()).map(PathBuf::as_path).chain(named).collect();
         if dirs.is_empty() {
             let error = Error::new("`each` matches no directory")
                 .help("globs are relative to `dir`, or else to gate.toml");
             return Err(self.config.at(stage, "each", error));
         }
-        self.without_leftovers(dirs.into_iter().map(|dir| self.relative(dir)).collect())
+        Ok(dirs.into_iter().map(|dir| self.relative(dir)).collect())
     }
 
-    /// A package of another branch leaves its ignored files behind. git is asked only if a manifest is missing.
-    fn without_leftovers(&self, dirs: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
-        let (mut packages, mut others): (Vec<_>, Vec<_>) =
-            dirs.into_iter().partition(|dir| workspace::has_manifest(&self.root.join(dir)));
-        if !packages.is_empty() && !others.is_empty() {
-            let files = self.files()?;
-            let first_from = |dir: &PathBuf| files.get(files.partition_point(|file| file < dir));
-            let is_below = |dir: &PathBuf| matches!(dir.components().next(), Some(Component::Normal(_)));
-            // Another repository has its own list of files.
-            others.retain(|dir| {
-                !is_below(dir)
-                    || self.root.join(dir).join(".git").exists()
-                    || first_from(dir).is_some_and(|file| file.starts_with(dir))
-            });
-        }
-        packages.extend(others);
-        packages.sort();
-        Ok(packages)
+    /// Whether `dir` holds only ignored files, as another branch's package leaves them, beside `packages` that git lists.
+    fn is_leftover(&self, dir: &Path, packages: &[&PathBuf]) -> bool {
+        let is_listed = |dir: &Path| {
+            let (dir, files) = (self.relative(dir), self.files().unwrap_or_default());
+            files.get(files.partition_point(|file| *file < dir)).is_some_and(|file| file.starts_with(&dir))
+        };
+        packages.iter().any(|package| package.parent() == dir.parent() && is_listed(package))
+            && !is_listed(dir)
+            && !dir.join(".git").exists()
     }
 }
 
 impl Packages {
     pub fn contains(&self, dir: &Path) -> bool {
         self.dirs.binary_search_by(|known| known.as_path().cmp(dir)).is_ok()
+    }
+
+    /// The innermost package that holds the absolute `path`.
+    pub fn holder(&self, path: &Path) -> Option<&Path> {
+        let place = path
+            .ancestors()
+            .find_map(|dir| self.dirs.binary_search_by(|known| known.as_path().cmp(dir)).ok());
+        place.map(|place| self.dirs[place].as_path())
+    }
+
+    /// The packages that source code can import as `name`.
+    pub fn called(&self, name: &str) -> &[PathBuf] {
+        let names = self.names.get_or_init(|| {
+            let mut names = BTreeMap::<_, Vec<_>>::new();
+            for dir in &self.dirs {
+                workspace::import_names(dir)
+                    .into_iter()
+                    .for_each(|name| names.entry(name).or_default().push(dir.clone()));
+            }
+            names
+        });
+        names.get(name).map_or(&[], Vec::as_slice)
     }
 
     /// For each package by its place, the places of those that it depends on. `dirs` come first, and

@@ -222,8 +222,9 @@ impl Project {
     pub fn shell(&self, stage: Option<&Stage>, dir: &Path) -> Shell {
         let mut env = self.inherited().clone();
         // Test runners are stricter under it. Cargo would only stop building incrementally.
-        let is_cargo =
-            |run: &[String]| !run.is_empty() && run.iter().all(|script| script.starts_with("cargo "));
+        let is_one_call =
+            |script: &String| script.starts_with("cargo ") && !script.trim().contains(['&', ';', '|', '\n']);
+        let is_cargo = |run: &[String]| !run.is_empty() && run.iter().all(is_one_call);
         if env.get("CI").is_none() && stage.is_some_and(|stage| !is_cargo(&stage.run)) {
             env.set("CI", "true");
         }

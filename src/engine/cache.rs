@@ -24,13 +24,15 @@ use crate::sys::walk::{self, Want};
 pub struct Cache<'a> {
     project: &'a Project,
     pub keyer: Keyer<'a>,
-    /// Why no pass is reused.
-    refusal: Option<&'static str>,
+    reuses: bool,
+    is_fresh_checkout: bool,
+    /// A worktree's passes are not to be trusted for this content.
+    has_failed_afresh: bool,
     /// The coverage reports that tasks expect of earlier ones, each with the task's stage and directory.
     reports: Vec<(&'a Globs, &'a Stage, PathBuf)>,
     pub reused: Reused,
-    /// The stages with no `outputs` of which a pass was reused, by index.
-    unseen: BTreeSet<usize>,
+    /// The reused tasks that have no `outputs`, by stage index and directory.
+    unseen: Vec<(usize, PathBuf)>,
     /// Ignored inputs that changed under a running task.
     pub disturbed: BTreeSet<PathBuf>,
     /// When the oldest of the reused passes was made.
@@ -75,20 +77,31 @@ impl<'a> Cache<'a> {
                 reports.extend(packages.dirs.iter().map(|dir| (&options.report, stage, dir.clone())));
             }
         }
-        let is_suspect = options.mode == Mode::Checkout
-            && project.has_failed_afresh(&keyer.content.snapshot.tree.to_string());
-        let refusal = options
-            .no_cache
-            .then_some("--no-cache")
-            .or(is_suspect.then_some("this content has failed in a fresh checkout"));
+        let (reuses, is_fresh_checkout) = (!options.no_cache, options.mode == Mode::Checkout);
+        let has_failed_afresh =
+            is_fresh_checkout && project.has_failed_afresh(&keyer.content.snapshot.tree.to_string());
         let (reused, unseen, disturbed, oldest_ms) = Default::default();
-        Ok((work, Some(Self { project, keyer, refusal, reports, reused, unseen, disturbed, oldest_ms })))
+        Ok((
+            work,
+            Some(Self {
+                project,
+                keyer,
+                reuses,
+                is_fresh_checkout,
+                has_failed_afresh,
+                reports,
+                reused,
+                unseen,
+                disturbed,
+                oldest_ms,
+            }),
+        ))
     }
 
     pub fn look_up(&mut self, task: &Task<'_>, key: &Key) -> Result<Pass, Miss> {
         let because = |reason: &str| Miss::Because(reason.to_owned());
-        if let Some(reason) = self.refusal {
-            return Err(because(reason));
+        if !self.reuses {
+            return Err(because("--no-cache"));
         }
         if task.stage.uses == Some(Name::InstallFresh) {
             return Err(because("it looks at what is installed, which no key covers"));
@@ -122,9 +135,12 @@ impl<'a> Cache<'a> {
             .into_iter()
             .find(|pass| pass.outputs == digest)
             .ok_or_else(|| because("its outputs are missing or have changed"))?;
+        if self.has_failed_afresh && !pass.in_fresh_checkout {
+            return Err(because("it passed in a worktree, but this content has failed in a fresh checkout"));
+        }
         if pass.is_local && latest.is_none() {
             return Err(because(
-                "it passed elsewhere, but after a cached stage that does not list its `outputs`",
+                "it passed after a cached stage with no `outputs`, so only this worktree's latest run counts",
             ));
         }
         let has_reports =
@@ -146,7 +162,7 @@ impl<'a> Cache<'a> {
             self.reused.periods.extend(latest.as_ref().map(Latest::period));
         }
         if task.stage.outputs.is_none() && task.stage.has_commands() {
-            self.unseen.insert(task.stage.index);
+            self.unseen.push((task.stage.index, task.dir.clone()));
         }
         Ok(pass)
     }
@@ -168,6 +184,9 @@ impl<'a> Cache<'a> {
     pub fn keep(&mut self, task: &Task<'_>, key: &Key, outcome: &Outcome, began_ms: u64, duration_ms: u64) {
         const MOST_PER_KEY: usize = 32;
         let Ok(outputs) = self.keyer.outputs(task.stage, &task.dir) else { return };
+        let earlier: BTreeSet<_> = self.project.config.before(task.stage).map(|stage| stage.index).collect();
+        let mut unseen = self.unseen.iter().filter(|(stage, _)| earlier.contains(stage));
+        let is_local = unseen.any(|(_, dir)| self.keyer.may_use(task.stage, &task.dir, dir));
         let (store, snapshot) = (&self.project.store, &self.keyer.content.snapshot);
         let (worktree, ended_ms) = (worktree(self.project), clock::now_ms());
         let mut latest = Latest { key: key.id.clone(), worktree, began_ms, ended_ms, reports: Vec::new() };
@@ -180,7 +199,8 @@ impl<'a> Cache<'a> {
             duration_ms,
             outputs: self.keyer.digest_of(outputs.iter()),
             wrote_reports: !latest.reports.is_empty(),
-            is_local: self.project.config.before(task.stage).any(|it| self.unseen.contains(&it.index)),
+            is_local,
+            in_fresh_checkout: self.is_fresh_checkout,
             outcome: outcome.clone(),
         };
         let file = store.passes_file(&key.id);

@@ -28,18 +28,8 @@ impl Run<'_, '_> {
                         && cache.still_holds(task, &key)
                         && self.scheduler.is_sound(index) =>
                 {
-                    match cache.keyer.undeclared_import(task.stage, &task.dir) {
-                        Some((file, import)) => self.session.notice(&format!(
-                            "{} cannot be cached: {} imports {}; declare that dependency",
-                            task.label,
-                            self.project.name(&file),
-                            self.project.name(&import)
-                        )),
-                        None => {
-                            cache.keep(task, &key, &outcome, running.began_ms, report.duration_ms);
-                            past.key = Some(key.id.clone());
-                        }
-                    }
+                    cache.keep(task, &key, &outcome, running.began_ms, report.duration_ms);
+                    past.key = Some(key.id.clone());
                 }
                 _ => {}
             }

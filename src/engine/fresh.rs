@@ -4,7 +4,8 @@ use super::worker::PROGRAM_NOT_FOUND;
 use super::{Mode, Options, Session};
 use crate::checkout::{Checkout, Gate};
 use crate::content::{Change, Content, as_path};
-use crate::model::{Finding, NoVerdict, Report, Result};
+use crate::model::{Finding, NoVerdict, Outcome, Report, Result};
+use crate::project::Project;
 
 impl Session<'_> {
     /// Runs the gate's `setup` in `checkout`, and then its stages.
@@ -25,7 +26,7 @@ impl Session<'_> {
         let project = checkout.project(gate);
         let Some(setup) = gate.config.setup_gate() else {
             let report = self.run(|| Ok(checkout.project(gate)), &options)?;
-            if report.tasks.iter().any(|task| task.outcome.reason.as_deref() == Some(PROGRAM_NOT_FOUND)) {
+            if report.tasks.iter().any(|task| wants_setup(&project, &task.outcome)) {
                 self.notice("a fresh checkout has nothing installed; `setup` in gate.toml can prepare it");
             }
             return Ok(report);
@@ -65,4 +66,13 @@ impl Session<'_> {
         let findings = Finding::new_files(&added).into_iter().collect();
         self.run(|| Ok(checkout.project(gate)), &Options { findings, ..options })
     }
+}
+
+/// Whether a task in a fresh checkout may have failed only for want of what the caller's worktree has installed.
+pub(super) fn wants_setup(project: &Project, outcome: &Outcome) -> bool {
+    let is_installed = |name| project.store.worktree.join(project.root_in_worktree()).join(name).exists();
+    outcome.reason.as_deref() == Some(PROGRAM_NOT_FOUND)
+        || outcome.status.is_failure()
+            && project.config.setup.is_empty()
+            && ["node_modules", ".venv"].into_iter().any(is_installed)
 }

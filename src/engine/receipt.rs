@@ -1,12 +1,12 @@
 //! Whether a run may vouch for its content, and what is stored if it does or fails.
 
 use super::Mode;
+use super::fresh::wants_setup;
 use super::run::Run;
 use super::tasks::Task;
-use super::worker::PROGRAM_NOT_FOUND;
 use crate::config::checks::Name;
 use crate::content::as_path;
-use crate::model::{Finding, Report, TaskReport, Verdict, text};
+use crate::model::{Finding, Report, Status, TaskReport, Verdict, text};
 use crate::store::{Receipt, Record};
 use crate::sys::clock;
 
@@ -70,15 +70,15 @@ impl Run<'_, '_> {
             .iter()
             .zip(&report.tasks)
             .filter(|(task, ran)| held_still && faults_the_content(task, ran));
-        if let Some(is_unprepared) =
-            faults.map(|(_, ran)| ran.outcome.reason.as_deref() == Some(PROGRAM_NOT_FOUND)).min()
+        let faults: Vec<_> = faults.map(|(_, ran)| &ran.outcome).collect();
+        if !faults.is_empty() && !project.has_failed_afresh(&content) {
+            _ = std::fs::remove_file(&file);
+        }
+        let is_fair = self.options.mode == Mode::Checkout && !self.options.is_narrowed();
+        if is_fair
+            && faults.iter().any(|fault| fault.status == Status::Failed && !wants_setup(project, fault))
         {
-            if !project.has_failed_afresh(&content) {
-                _ = std::fs::remove_file(&file);
-            }
-            if self.options.mode == Mode::Checkout && !is_unprepared {
-                _ = receipt(Verdict::Fail, Vec::new(), clock::now_ms()).write(&file);
-            }
+            _ = receipt(Verdict::Fail, Vec::new(), clock::now_ms()).write(&file);
         }
         let is_whole = !self.options.is_narrowed() && report.findings.is_empty();
         let Some(verdict) = report.verdict.filter(|&verdict| verdict != Verdict::Fail && is_whole) else {

@@ -5,7 +5,6 @@ use std::path::Path;
 
 use super::environment::{self, Environment};
 use super::files::CONTENT;
-use super::inputs::Scope;
 use super::{Key, Keyer, Parts};
 use crate::config::Stage;
 use crate::content::{Change, Snapshot, as_path};
@@ -39,11 +38,11 @@ impl Keyer<'_> {
         text::some_of(&names.into_iter().filter_map(describe).collect::<Vec<_>>())
     }
 
-    fn changed_files(&self, stage: &Stage, dir: &Path, tree: &str) -> Option<String> {
+    fn changed_files(&mut self, stage: &Stage, dir: &Path, tree: &str) -> Option<String> {
         let project = self.layout.project;
         let earlier = Snapshot::read(&project.store.listing_file(tree))?;
         let packages = self.layout.of(stage).ok()?;
-        let scope = Scope::new(project, stage, &packages, dir).ok()?;
+        let scope = self.scope(stage, &packages, dir).ok()?;
         let changed = self
             .content
             .snapshot

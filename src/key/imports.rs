@@ -1,20 +1,22 @@
-//! Imports of a sibling that no manifest declares. They work, since a workspace installs every package for
-//! all, but a key would leave that sibling out.
+//! The siblings that a package imports without declaring them. That works, since a workspace installs every
+//! package for all, so they belong to its key.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::Regex;
+use serde::{Deserialize, Serialize};
 
 use super::Keyer;
 use super::inputs::{Scope, prefix};
 use crate::config::Stage;
-use crate::content::{Snapshot, as_path, starting_with};
-use crate::model::text;
+use crate::content::{File, as_path, starting_with};
+use crate::model::{Result, text};
+use crate::packages::Packages;
+use crate::store::Record;
 use crate::sys::fs::read_text;
-use crate::workspace::npm::PackageJson;
-use crate::workspace::python::Pyproject;
+use crate::sys::stamp::Stamper;
 
 const MAX_BYTES: u64 = 4 << 20;
 
@@ -22,80 +24,100 @@ static JAVASCRIPT: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#"(?:from|import|require)[ (]*["']([^"'\n]+)["']"#));
 static PYTHON: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[ \t]*(?:from|import) +([0-9A-Z_a-z]+)"));
 
-/// What is known of one stage's packages. A pass is kept only while its inputs hold still, so this holds for the run.
-#[derive(Default)]
+/// What the files of one package import from outside it. It is stored under the digest of those files.
+#[derive(Default, Serialize, Deserialize)]
 pub struct Imports {
-    /// The packages, by the names that import them.
-    names: HashMap<String, PathBuf>,
-    /// By package: the places outside it that it imports, each with a file that does so.
-    found: HashMap<PathBuf, BTreeMap<PathBuf, PathBuf>>,
+    names: BTreeSet<String>,
+    /// From the top of the worktree.
+    paths: BTreeSet<PathBuf>,
 }
 
-impl Keyer<'_> {
-    /// A file of the task's, and what it imports that is not among the task's inputs. Both are absolute.
-    pub fn undeclared_import(&mut self, stage: &Stage, dir: &Path) -> Option<(PathBuf, PathBuf)> {
-        let (project, packages) = (self.layout.project, self.layout.of(stage).ok()?);
-        let scope = Scope::new(project, stage, &packages, dir).ok().filter(|scope| scope.is_partial)?;
-        let Imports { names, found } =
-            self.imports.entry(stage.index).or_insert_with(|| Imports::among(&packages.dirs));
-        scope.closure.iter().flatten().find_map(|&package| {
-            let read = || imports_of(package, project.top(), &self.content.snapshot, names);
-            let mut imports = found.entry(package.to_owned()).or_insert_with(read).iter();
-            imports
-                .find(|(target, _)| !scope.covers(target))
-                .map(|(target, file)| (file.clone(), target.clone()))
+impl Record for Imports {}
+
+impl<'a> Keyer<'a> {
+    /// The scope of the task of `stage` in `dir`, with the siblings that its packages import.
+    pub(super) fn scope<'s>(
+        &mut self,
+        stage: &Stage,
+        packages: &'s Packages,
+        dir: &'s Path,
+    ) -> Result<Scope<'s>>
+    where
+        'a: 's,
+    {
+        let project = self.layout.project;
+        let mut scope = Scope::new(project, stage, packages, dir)?;
+        let Some(closure) = scope.closure.as_mut().filter(|_| stage.each.is_some()) else { return Ok(scope) };
+        let mut pending = Vec::from_iter(closure.iter().copied());
+        while let Some(package) = pending.pop() {
+            let imports = self.imports_of(package);
+            let by_name = imports.names.iter().map(|name| packages.called(name));
+            // A package's own module comes first.
+            let by_name = by_name.filter(|owners| !owners.iter().any(|owner| owner == package)).flatten();
+            let by_path = imports.paths.iter().filter_map(|path| packages.holder(&project.top().join(path)));
+            for sibling in by_name.map(PathBuf::as_path).chain(by_path) {
+                if !closure.contains(sibling) {
+                    let more = packages
+                        .closure(sibling)
+                        .unwrap_or_else(|| packages.dirs.iter().map(PathBuf::as_path).collect());
+                    pending.extend(more.into_iter().filter(|dir| closure.insert(dir)));
+                }
+            }
+        }
+        Ok(scope)
+    }
+
+    fn imports_of(&mut self, package: &Path) -> &Imports {
+        let (top, store) = (self.layout.project.top(), &self.layout.project.store);
+        let files = &self.content.snapshot.files;
+        let own = prefix(top, package).map_or(0..0, |it| starting_with(files, &it, |file| &file.path));
+        self.now.follow(&self.content.snapshot);
+        let digest = self.now.summarize_run(own.clone()).0;
+        self.imports.entry(digest).or_insert_with_key(|digest| {
+            let stored = store.passes_file(&format!("imports-{digest}"));
+            Imports::read(&stored).unwrap_or_else(|| {
+                let (imports, is_sure) = Imports::among(&files[own], package, top);
+                _ = is_sure.then(|| imports.write(&stored));
+                imports
+            })
         })
     }
 }
 
 impl Imports {
-    fn among(dirs: &[PathBuf]) -> Self {
-        let names = dirs.iter().flat_map(|dir| {
-            let npm = PackageJson::read(dir).ok().flatten().and_then(|it| it.value.name);
-            let python = Pyproject::read(dir).ok().flatten().and_then(|it| it.value.project.name);
-            npm.into_iter().chain(python.map(|name| name.replace('-', "_"))).map(|name| (name, dir.clone()))
-        });
-        Self { names: names.collect(), ..Self::default() }
-    }
-}
-
-fn imports_of(
-    package: &Path,
-    top: &Path,
-    content: &Snapshot,
-    names: &HashMap<String, PathBuf>,
-) -> BTreeMap<PathBuf, PathBuf> {
-    let own = prefix(top, package).map_or(0..0, |it| starting_with(&content.files, &it, |file| &file.path));
-    let mut imports = BTreeMap::new();
-    for file in content.files[own].iter().map(|file| top.join(as_path(&file.path))) {
-        for specifier in specifiers(&file) {
-            let target = match specifier.starts_with("../") {
-                true => Some(text::normal(&file.with_file_name(&specifier))),
-                false => {
-                    Path::new(&specifier).ancestors().find_map(|name| names.get(name.to_str()?).cloned())
+    /// Also whether the files still were what the snapshot says.
+    fn among(files: &[File], package: &Path, top: &Path) -> (Self, bool) {
+        let (mut imports, mut is_sure, stamper) = (Self::default(), true, Stamper::new());
+        for file in files {
+            let path = top.join(as_path(&file.path));
+            let Some(specifiers) = specifiers(&path) else { continue };
+            is_sure &= stamper.entry(&path).stamp == file.stamp;
+            for specifier in specifiers {
+                if specifier.starts_with('.') {
+                    let target = Some(text::normal(&path.with_file_name(specifier)))
+                        .filter(|it| !it.starts_with(package));
+                    imports.paths.extend(target.map(|target| text::relative(top, &target)));
+                } else {
+                    let parts = if specifier.starts_with('@') { 2 } else { 1 };
+                    imports.names.insert(Vec::from_iter(specifier.split('/').take(parts)).join("/"));
                 }
-            };
-            imports.extend(target.filter(|it| !it.starts_with(package)).map(|it| (it, file.clone())));
+            }
         }
+        (imports, is_sure)
     }
-    imports
 }
 
-fn specifiers(file: &Path) -> Vec<String> {
-    let import = match file.extension().and_then(|it| it.to_str()) {
-        Some("js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" | "mts" | "cts" | "vue" | "svelte") => &JAVASCRIPT,
-        Some("py") => &PYTHON,
-        _ => return Vec::new(),
+/// `None` for a file in another language.
+fn specifiers(file: &Path) -> Option<Vec<String>> {
+    let import = match file.extension()?.to_str()? {
+        "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" | "mts" | "cts" | "vue" | "svelte" => &JAVASCRIPT,
+        "py" => &PYTHON,
+        _ => return None,
     };
     let source = read_text(file, MAX_BYTES).unwrap_or_default();
-    let is_comment = |line: &str| line.trim_start().starts_with(['*', '/']);
-    let lines =
-        source.lines().filter(|line| ["from", "import", "require"].iter().any(|it| line.contains(it)));
-    lines
-        .filter(|line| !is_comment(line))
-        .flat_map(|line| import.captures_iter(line))
-        .map(|it| it[1].to_owned())
-        .collect()
+    let lines = source.lines().filter(|line| !line.trim_start().starts_with(['*', '/']));
+    let lines = lines.filter(|line| ["from", "import", "require"].iter().any(|word| line.contains(word)));
+    Some(lines.flat_map(|line| import.captures_iter(line)).map(|found| found[1].to_owned()).collect())
 }
 
 fn pattern(text: &str) -> Regex {

@@ -85,7 +85,7 @@ pub struct Scope<'a> {
     /// Its own package and those that it depends on. `None` if those are unknown.
     pub closure: Option<BTreeSet<&'a Path>>,
     /// It leaves out the siblings that it does not depend on.
-    pub is_partial: bool,
+    is_partial: bool,
     narrowed: Option<Matcher>,
 }
 

@@ -51,8 +51,8 @@ pub struct Keyer<'a> {
     at_start: Summarizer<'a>,
     /// The optional stages that have failed, by index.
     failed: BTreeSet<usize>,
-    /// By stage.
-    imports: HashMap<usize, imports::Imports>,
+    /// By the digest of a package's files.
+    imports: HashMap<String, imports::Imports>,
     memo: Memo,
 }
 
@@ -102,9 +102,8 @@ impl<'a> Keyer<'a> {
         if let Some(key) = self.memo.keys.get(&place) {
             return Ok(Rc::clone(key));
         }
-        let project = self.layout.project;
         let packages = self.layout.of(stage)?;
-        let scope = Scope::new(project, stage, &packages, dir)?;
+        let scope = self.scope(stage, &packages, dir)?;
         let mut parts = self.conditions.of(stage, dir)?;
         let needs_have_drifted = self.add_needs(stage, dir, &scope, &mut parts)?;
         let mut stamps = self.add_earlier_outputs(stage, dir, &scope, &mut parts)?;
@@ -125,6 +124,12 @@ impl<'a> Keyer<'a> {
             has_drifted: has_drifted || needs_have_drifted,
         });
         Ok(Rc::clone(self.memo.keys.entry(place).or_insert(key)))
+    }
+
+    /// Whether the task of `stage` in `dir` may use what lies in the directory `other`. Both are absolute.
+    pub fn may_use(&mut self, stage: &Stage, dir: &Path, other: &Path) -> bool {
+        let Ok(packages) = self.layout.of(stage) else { return true };
+        self.scope(stage, &packages, dir).map_or(true, |scope| scope.covers(other))
     }
 
     /// Adds the keys of the stages in `needs`. Returns whether one of those has drifted.

@@ -85,6 +85,10 @@ impl<'a> Summarizer<'a> {
         self.untracked.get_or_init(|| names.peek().is_some().then(|| digest(names))).as_ref()
     }
 
+    pub fn summarize_run(&mut self, run: Range<usize>) -> (String, Stamp) {
+        self.summaries.entry(run.clone()).or_insert_with(|| summary(self.snapshot.files[run].iter())).clone()
+    }
+
     pub fn summarize(&mut self, packages: &Packages, scope: &Scope<'_>) -> (String, Stamp) {
         let (mut runs, _) = self.runs(packages, scope);
         let linked = self.linked(&runs, scope);
@@ -94,11 +98,7 @@ impl<'a> Summarizer<'a> {
             summaries
                 .push(summary(runs.drain(..).flat_map(|run| &files[run]).filter(|file| scope.keeps(file))));
         }
-        for run in runs.into_iter().chain(linked) {
-            summaries.push(
-                self.summaries.entry(run.clone()).or_insert_with(|| summary(files[run].iter())).clone(),
-            );
-        }
+        summaries.extend(runs.into_iter().chain(linked).map(|run| self.summarize_run(run)));
         (digest(summaries.iter().map(|(digest, _)| digest.as_bytes())), Stamp::of(summaries))
     }
 }

@@ -33,6 +33,7 @@ pub struct Pass {
     pub wrote_reports: bool,
     /// It ran after a reused stage whose outputs are unknown, and may since have been built from something else.
     pub is_local: bool,
+    pub in_fresh_checkout: bool,
     pub outcome: Outcome,
 }
 

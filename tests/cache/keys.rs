@@ -271,30 +271,38 @@ fn a_package_that_the_root_uses_as_tooling_counts_for_every_package() {
 }
 
 #[test]
-fn a_package_that_imports_an_undeclared_sibling_keeps_no_pass() {
-    let npm = ("package.json", r#"{ "name": "@my/lib" }"#);
-    for ((manifest, names_it), file, source, is_kept) in [
-        (npm, "a.js", "const { x } = require('@my/lib/x')", false),
-        (npm, "src/a.ts", "import {\n  x,\n} from \"../../lib/x\";", false),
-        (npm, "a.ts", "/**\n * import '@my/lib'\n */\nimport '@my/library'; import '../../shared'", true),
-        (("pyproject.toml", "[project]\nname = 'my-lib'"), "a.py", "from my_lib.x import y", false),
+fn a_sibling_that_is_imported_counts_although_it_is_not_declared() {
+    let (npm, python) =
+        (("package.json", r#"{ "name": "@my/lib" }"#), ("pyproject.toml", "[project]\nname = 'acme'"));
+    for ((manifest, text), file, source, inputs, counts) in [
+        (npm, "a.js", "const { x } = require('@my/lib/x')", "", true),
+        (npm, "a.js", "import '@my/lib'", "inputs = ['**', '/gate.toml']", true),
+        (npm, "src/a.ts", "import {\n  x,\n} from \"../../lib/x\";", "", true),
+        (
+            npm,
+            "a.ts",
+            "/**\n * import '@my/lib'\n */\nimport '@my/library'; import '../../shared'",
+            "",
+            false,
+        ),
+        (python, "a.py", "from my_lib.x import y", "", true),
     ] {
-        let project = Project::new(&stage("s", "true", "each = 'p/*'\ncache = true"));
-        project.write(format!("p/lib/{manifest}"), names_it).write(format!("p/app/{file}"), source);
-        assert_eq!(
-            project.gate("run").exits(0).text().contains("declare that dependency"),
-            !is_kept,
-            "{source}"
-        );
-        let app = if is_kept { "cached" } else { "passed" };
-        assert_eq!(project.gate("run --json").json()["tasks"][0]["status"], app, "{source}");
+        let project = Project::new(&stage("s", "true", &format!("each = 'p/*'\ncache = true\n{inputs}")));
+        project.write(format!("p/lib/{manifest}"), text).write("p/lib/src/my_lib/x.py", "");
+        project.write(format!("p/app/{file}"), source).reruns();
+        project.write("p/lib/src/my_lib/x.py", "edited");
+        assert_eq!(project.what_runs().contains("p/app"), counts, "{source}");
     }
 }
 
 #[test]
-fn a_declared_sibling_may_be_imported() {
+fn an_import_brings_what_the_sibling_declares_and_imports() {
     let project = Project::new(&stage("s", "true", "each = 'p/*'\ncache = true"));
-    project.write("p/lib/package.json", r#"{ "name": "lib" }"#).write("p/app/a.js", "import 'lib'");
-    project.write("p/app/package.json", r#"{ "dependencies": { "lib": "*" } }"#).gate("run").exits(0);
-    assert_eq!(project.gate("run --dry-run").text().matches("cached").count(), 2);
+    project
+        .write("p/a/i.js", "import '../b/i.js'")
+        .write("p/b/package.json", r#"{ "dependencies": { "c": "*" } }"#);
+    project.write("p/c/package.json", r#"{ "name": "c" }"#).write("p/c/i.js", "import '../d'");
+    project.write("p/d/index.js", "").write("p/e/index.js", "").reruns();
+    project.write("p/d/index.js", "edited").gate("run --dry-run").says("p/a  p/d/index.js changed");
+    assert_eq!(project.what_runs(), "s p/a, s p/b, s p/c, s p/d");
 }

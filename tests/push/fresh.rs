@@ -185,3 +185,27 @@ fn leftovers_do_not_overturn_a_failure_in_a_fresh_checkout() {
     project.sh("touch $OUT/mended; git push origin main");
     project.gate("run").exits(0).says("PASS").says("receipt kept");
 }
+
+#[test]
+fn a_checkout_that_was_not_given_its_due_is_not_held_against_the_content() {
+    let project = with_remote(&(stage("build", "touch built", "") + &stage("test", "test -e built", "")));
+    project.write(".gitignore", "built\nnode_modules").commit("Ignore them");
+    project.gate("run --rev HEAD test").exits(1);
+    project.gate("run").exits(0).says("receipt kept");
+
+    project.write("gate.toml", stage("test", "test -e node_modules/a", "")).write("node_modules/a", "");
+    project.commit("Need a package").gate("run --rev HEAD").exits(1).says("`setup`");
+    project.gate("run").exits(0).says("receipt kept");
+}
+
+#[test]
+fn a_failed_checkout_keeps_the_passes_that_it_made() {
+    let project =
+        with_remote(&(stage("lint", "true", "cache = true\noutputs = []") + &stage("test", "false", "")));
+    project.gate("run").exits(1);
+    let statuses = || project.gate("run --rev HEAD --json").statuses();
+    assert_eq!(
+        [statuses(), statuses(), statuses()],
+        ["lint=cached, test=failed", "lint=passed, test=failed", "lint=cached, test=failed"]
+    );
+}

@@ -172,15 +172,18 @@ fn the_base_is_never_the_current_branch_and_a_named_one_must_exist() {
 fn stages_are_told_that_they_are_ci_unless_they_are_cargo_or_someone_says_otherwise() {
     let print = "echo $GATE_STAGE=$CI >> $OUT/seen";
     let stages = [
-        stage("a", print, ""),
-        stage("b", print, "env.CI = ''"),
-        stage("c", &format!("cargo -V; {print}"), ""),
+        ("a", print, ""),
+        ("b", print, "env.CI = ''"),
+        ("c", "cargo test", ""),
+        ("d", "cargo test && true", ""),
     ];
-    let project = Project::new(&stages.concat());
+    let project = Project::new(&stages.map(|(name, run, keys)| stage(name, run, keys)).concat());
+    project.script("bin/cargo", &format!("#!/bin/sh\n{print}\n"));
+    let project = project.env("PATH", project.sh("echo $PWD/bin:$PATH"));
     project.env("CI", "false").gate("run").exits(0);
     project.gate("status").exits(1);
     project.gate("run").exits(0);
-    assert_eq!(project.sh("xargs < $OUT/seen"), "a=false b= c=false a=true b= c=");
+    assert_eq!(project.sh("xargs < $OUT/seen"), "a=false b= c=false d=false a=true b= c= d=true");
 }
 
 #[test]
@@ -189,4 +192,8 @@ fn what_another_branchs_package_left_behind_is_no_task() {
     project.write(".gitignore", "dist").write("p/app/package.json", "{}").write("p/plain/file", "");
     project.write("p/old/dist/index.js", "").gate("run").exits(0);
     assert_eq!(project.sh("sort $OUT/ran | xargs"), "app plain");
+
+    project.write("gate.toml", stage("s", "echo ${PWD##*/} >> $OUT/linked", "each = 'link/*'"));
+    project.sh("ln -s p link; rm -r p/old; gate run");
+    assert_eq!(project.sh("sort $OUT/linked | xargs"), "app plain");
 }
