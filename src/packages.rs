@@ -94,15 +94,16 @@ impl Project {
 
 impl Packages {
     pub fn contains(&self, dir: &Path) -> bool {
-        self.dirs.binary_search_by(|known| known.as_path().cmp(dir)).is_ok()
+        self.find(dir).is_some()
     }
 
     /// The innermost package that holds the absolute `path`.
     pub fn holder(&self, path: &Path) -> Option<&Path> {
-        let place = path
-            .ancestors()
-            .find_map(|dir| self.dirs.binary_search_by(|known| known.as_path().cmp(dir)).ok());
-        place.map(|place| self.dirs[place].as_path())
+        path.ancestors().find_map(|dir| self.find(dir))
+    }
+
+    fn find(&self, dir: &Path) -> Option<&Path> {
+        self.dirs.binary_search_by(|known| known.as_path().cmp(dir)).ok().map(|place| &*self.dirs[place])
     }
 
     /// The packages that source code can import as `name`.

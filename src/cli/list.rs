@@ -51,7 +51,7 @@ impl Args {
 
 impl<'a> Listed<'a> {
     fn new(project: &Project, stage: &'a Stage) -> Result<Self> {
-        let is_in_the_gate = stage.skip.is_none() && !stage.manual;
+        let is_in_the_gate = stage.runs_by_default();
         let dirs = project
             .task_dirs(stage)
             .or_else(|error| if is_in_the_gate { Err(error) } else { Ok(Vec::new()) })?;

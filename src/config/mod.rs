@@ -89,7 +89,7 @@ impl Config {
 
     /// The stages of the gate that read commits, for which no receipt vouches.
     pub fn history_stages(&self) -> impl Iterator<Item = &Stage> {
-        self.stages.iter().filter(|stage| stage.history && !stage.manual && stage.skip.is_none())
+        self.stages.iter().filter(|stage| stage.history && stage.runs_by_default())
     }
 
     /// The stages that `stage` lists in `needs`.

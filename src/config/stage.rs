@@ -79,7 +79,12 @@ impl Stage {
 
     /// Whether a plain `gate run` runs it and fails when it fails.
     pub fn is_enforced(&self) -> bool {
-        !self.optional && !self.manual && self.skip.is_none()
+        !self.optional && self.runs_by_default()
+    }
+
+    /// Whether a plain `gate run` runs it.
+    pub fn runs_by_default(&self) -> bool {
+        !self.manual && self.skip.is_none()
     }
 
     /// Whether its verdict on one content depends on where the branch left its base.

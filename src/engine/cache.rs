@@ -185,8 +185,9 @@ impl<'a> Cache<'a> {
         const MOST_PER_KEY: usize = 32;
         let Ok(outputs) = self.keyer.outputs(task.stage, &task.dir) else { return };
         let earlier: BTreeSet<_> = self.project.config.before(task.stage).map(|stage| stage.index).collect();
-        let mut unseen = self.unseen.iter().filter(|(stage, _)| earlier.contains(stage));
-        let is_local = unseen.any(|(_, dir)| self.keyer.may_use(task.stage, &task.dir, dir));
+        let unseen = self.unseen.iter().filter(|(stage, _)| earlier.contains(stage));
+        let unseen: Vec<_> = unseen.map(|(_, dir)| dir.as_path()).collect();
+        let is_local = !unseen.is_empty() && self.keyer.may_use(task.stage, &task.dir, &unseen);
         let (store, snapshot) = (&self.project.store, &self.keyer.content.snapshot);
         let (worktree, ended_ms) = (worktree(self.project), clock::now_ms());
         let mut latest = Latest { key: key.id.clone(), worktree, began_ms, ended_ms, reports: Vec::new() };

@@ -7,7 +7,7 @@ use crate::content::Content;
 use crate::engine::{Mode, Options, Session};
 use crate::git::{CommitFile, Repo};
 use crate::model::{Error, NoVerdict, Observer, Report, Result};
-use crate::project::{Pushed, Site};
+use crate::project::{Project, Pushed, Site};
 use crate::store::{Receipt, Store};
 
 /// One line of what git gives the hook.
@@ -137,14 +137,7 @@ impl Trial {
         let mut session = Session::new(&site.env, crate::lease::DEFAULT_WAIT, observer)?;
         let mut options = Options { mode, ..Options::default() };
         let project = || self.gate.project(&repo.top, &site.env);
-        let doubt = match mode {
-            Mode::History => None,
-            _ if project().has_failed_afresh(&self.commit.tree) => Some("it has failed in one before"),
-            _ if !project().borrowed_packages().is_empty() => {
-                Some("the worktree around this one may lend it packages")
-            }
-            _ => None,
-        };
+        let doubt = (mode != Mode::History).then(|| self.doubt_about(&project())).flatten();
         if needs_no_files || doubt.is_none() && is_here()? {
             let report = session.run(|| Ok(project()), &options)?;
             let was_edited = report.content.as_ref().is_some_and(|content| *content != self.commit.tree);
@@ -162,6 +155,15 @@ impl Trial {
         options.rerun_with = vec!["--rev".to_owned(), self.commit.commit[..12].to_owned()];
         let gate = self.gate.clone().with_base(repo, &self.commit.commit, None)?;
         session.run_in(&Checkout::new(repo, &site.env, &self.commit.commit)?, &gate, &options).map(Some)
+    }
+
+    /// Why a run in the worktree would prove too little, even on the commit's own content.
+    fn doubt_about(&self, project: &Project) -> Option<&'static str> {
+        if project.has_failed_afresh(&self.commit.tree) {
+            return Some("it has failed in one before");
+        }
+        (!project.borrowed_packages().is_empty())
+            .then_some("the worktree around this one may lend it packages")
     }
 
     /// A bare repository has no content, and one that cannot be read is no reason to refuse a commit.

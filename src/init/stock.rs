@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::Place;
 use super::stages::{self, Dirs, Entry, Stage};
-use crate::check::parity::ci::{Ci, Kind};
+use crate::check::parity::ci::{Ci, Item, Kind};
 use crate::check::parity::known::embedded;
 use crate::check::parity::snippet::Snippet;
 use crate::model::Result;
@@ -139,10 +139,7 @@ pub fn stages(place: &Place, reach: &mut Reach, is_local: bool) -> Result<Vec<St
 /// For each package manager in use, CI's own command for installing, or else the usual one.
 pub fn setup(ci: &Ci, place: &Place) -> Vec<String> {
     let items = ci.legs.iter().flat_map(|leg| &leg.items).filter(|item| item.kind == Kind::Setup);
-    let commands: Vec<_> = items
-        .filter_map(|item| Some(&item.reached.as_ref()?.command))
-        .filter(|it| it.dir == place.root)
-        .collect();
+    let commands: Vec<_> = items.filter_map(Item::command).filter(|it| it.dir == place.root).collect();
     let setup = |ecosystem: &Ecosystem| {
         let usual = || ecosystem.manager.iter().filter_map(|manager| manager.setup.as_deref());
         let installs = |words: &[String]| {

@@ -126,10 +126,10 @@ impl<'a> Keyer<'a> {
         Ok(Rc::clone(self.memo.keys.entry(place).or_insert(key)))
     }
 
-    /// Whether the task of `stage` in `dir` may use what lies in the directory `other`. Both are absolute.
-    pub fn may_use(&mut self, stage: &Stage, dir: &Path, other: &Path) -> bool {
+    /// Whether the task of `stage` in `dir` may use what lies in any of the directories `others`. All are absolute.
+    pub fn may_use(&mut self, stage: &Stage, dir: &Path, others: &[&Path]) -> bool {
         let Ok(packages) = self.layout.of(stage) else { return true };
-        self.scope(stage, &packages, dir).map_or(true, |scope| scope.covers(other))
+        self.scope(stage, &packages, dir).map_or(true, |scope| others.iter().any(|other| scope.covers(other)))
     }
 
     /// Adds the keys of the stages in `needs`. Returns whether one of those has drifted.

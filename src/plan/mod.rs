@@ -77,7 +77,7 @@ impl Plan {
             let barrier = earlier.iter().rposition(|earlier| earlier.needs.is_none());
             let mut between =
                 config.stages[barrier.map_or(0, |place| earlier[place].index)..stage.index].iter();
-            let misses = between.any(|other| !other.manual && other.skip.is_none() && place(other).is_none());
+            let misses = between.any(|other| other.runs_by_default() && place(other).is_none());
             ((barrier.unwrap_or(0)..earlier.len()).collect(), misses)
         };
         let first = self.tasks.len();

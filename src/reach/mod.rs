@@ -22,7 +22,7 @@ use crate::config::Stage;
 use crate::formats::shell::{self, Command, Output, Start, UNKNOWN, Unreadable};
 use crate::model::{Error, Result, text};
 use crate::project::Project;
-use crate::sys::fs::open;
+use crate::sys::fs::{lossy_text, open};
 
 const MAX_DEPTH: usize = 40;
 const MAX_COMMANDS: usize = 200_000;
@@ -240,10 +240,8 @@ pub fn stage_start(project: &Project, stage: &Stage, dir: &Path) -> Start {
 }
 
 /// Shells and make take any bytes, so a comment in Latin-1 does not make a script unreadable.
-fn lenient_text(mut reader: impl Read) -> io::Result<String> {
-    let mut bytes = Vec::new();
-    reader.read_to_end(&mut bytes)?;
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n"))
+fn lenient_text(reader: impl Read) -> io::Result<String> {
+    Ok(lossy_text(reader)?.replace("\r\n", "\n"))
 }
 
 /// How a shell that `command` starts begins.

@@ -29,6 +29,13 @@ pub fn read_text(path: &Path, limit: u64) -> io::Result<String> {
     decode(&bytes)
 }
 
+/// Text without its byte order mark, for readers that take any bytes.
+pub fn lossy_text(mut reader: impl Read) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    reader.read_to_end(&mut bytes)?;
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}
+
 /// Text without its byte order mark, and with LF for CRLF.
 pub fn decode(bytes: &[u8]) -> io::Result<String> {
     match encoding_rs::UTF_8.decode(bytes) {

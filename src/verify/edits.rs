@@ -18,8 +18,7 @@ use crate::reach::{Reach, Reached, stage_start};
 pub fn to_scripts(unit: &Unit<'_>, project: &Project, changes: &Changes) -> Vec<Finding> {
     let (top, mut reach) = (project.top(), Reach::new(project.top()));
     let setup = project.config.setup_gate().map(|setup| setup.stages).unwrap_or_default();
-    let stages =
-        setup.iter().chain(&project.config.stages).filter(|stage| !stage.manual && stage.skip.is_none());
+    let stages = setup.iter().chain(&project.config.stages).filter(|stage| stage.runs_by_default());
     let (mut reached, mut findings) = (Vec::new(), Vec::new());
     for stage in stages {
         match commands_of(stage, project, &mut reach) {

@@ -7,7 +7,6 @@ mod reports;
 mod table;
 
 use std::collections::HashSet;
-use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
@@ -17,6 +16,7 @@ use crate::check::{Check, Task};
 use crate::config::checks::coverage::Options;
 use crate::formats::coverage::{Coverage, Measure, Tally};
 use crate::model::{Finding, Matcher, Outcome, Result, text};
+use crate::sys;
 
 /// A source file, with all that the reports say of it.
 struct File {
@@ -34,12 +34,9 @@ impl Check for Options {
     fn run(&self, task: &Task<'_>) -> Result<Outcome> {
         let project = task.project;
         // git compares the files while the reports are read.
-        let (files, changes) = std::thread::scope(|scope| {
-            let compare = || project.repo()?.changes_since(project.fork()?.as_deref());
-            let comparing = self.changed_lines.map(|_| scope.spawn(compare));
-            let files = reports::read(&self.report, task);
-            (files, comparing.map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic))))
-        });
+        let compare = || project.repo()?.changes_since(project.fork()?.as_deref());
+        let (changes, files) =
+            sys::both(|| self.changed_lines.map(|_| compare()), || reports::read(&self.report, task));
         let mut files = match files? {
             Ok(files) => files,
             Err(findings) => return Ok(Outcome::of(findings)),

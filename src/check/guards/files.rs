@@ -3,7 +3,7 @@
 use std::io::{self, Read};
 use std::path::Path;
 
-use crate::sys::fs::open;
+use crate::sys::fs::{lossy_text, open};
 
 const MAX_BYTES: u64 = 64 << 20;
 /// Room for a licence before a marker.
@@ -48,18 +48,12 @@ pub fn extension(file: &Path) -> &str {
 
 /// A source file's text. What the guards look for is ASCII, so bytes that are not UTF-8 do no harm.
 pub fn source(file: &Path) -> io::Result<String> {
-    text(open(file, MAX_BYTES)?)
+    lossy_text(open(file, MAX_BYTES)?)
 }
 
 /// The start of [`source`], or nothing.
 pub fn head(file: &Path) -> String {
-    open(file, u64::MAX).and_then(|file| text(file.take(HEAD_BYTES))).unwrap_or_default()
-}
-
-fn text(mut reader: impl Read) -> io::Result<String> {
-    let mut bytes = Vec::new();
-    reader.read_to_end(&mut bytes)?;
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+    open(file, u64::MAX).and_then(|file| lossy_text(file.take(HEAD_BYTES))).unwrap_or_default()
 }
 
 fn is_under(file: &Path, dirs: &[&str]) -> bool {

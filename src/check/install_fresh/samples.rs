@@ -70,7 +70,7 @@ fn paths_of_stages(Project { root, config, .. }: &Project) -> BTreeSet<PathBuf> 
         words.map(|word| text::normal(&dir.join(word))).collect()
     };
     let mut paths = BTreeSet::from_iter(words(root, &config.setup));
-    for stage in config.stages.iter().filter(|stage| !stage.manual && stage.skip.is_none()) {
+    for stage in config.stages.iter().filter(|stage| stage.runs_by_default()) {
         let dir = text::normal(&root.join(stage.dir.as_deref().unwrap_or(Path::new(""))));
         paths.extend(
             stage.each.iter().flat_map(|each| walk::matching(each, root, &dir, Want::Sources)).flatten(),

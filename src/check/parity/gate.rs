@@ -311,11 +311,7 @@ impl<'a> Gate<'a> {
             let texts = checks.iter().filter(|(stage, text)| !run.contains(&(stage.index, text)));
             (checks[0].0, Vec::from_iter(texts.map(|(_, text)| text.as_str()).collect::<BTreeSet<_>>()))
         });
-        stages
-            .filter(|(stage, texts)| {
-                !texts.is_empty() && !stage.local && !stage.manual && stage.skip.is_none()
-            })
-            .collect()
+        stages.filter(|(stage, texts)| !texts.is_empty() && !stage.local && stage.runs_by_default()).collect()
     }
 }
 

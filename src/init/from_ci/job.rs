@@ -67,7 +67,7 @@ impl<'a> Job<'a> {
 
     /// Whether it makes `dir`, or one above it.
     pub fn makes(&self, dir: &Path) -> bool {
-        let commands = self.leg.items.iter().filter_map(|item| Some(&item.reached.as_ref()?.command));
+        let commands = self.leg.items.iter().filter_map(Item::command);
         let mut made = commands
             .filter(|it| it.program() == "mkdir")
             .flat_map(|it| it.arguments().iter().map(|name| it.dir.join(name)));
@@ -98,7 +98,7 @@ fn toolchain(item: &Item) -> Option<&str> {
         let name = action.inputs.get("toolchain").unwrap_or(&action.version);
         return Some(if name == "miri" { "nightly" } else { name });
     }
-    match &item.reached.as_ref()?.command.words[..] {
+    match &item.command()?.words[..] {
         [rustup, verb, .., name] if rustup == "rustup" && (verb == "default" || verb == "override") => {
             Some(name)
         }

@@ -64,7 +64,7 @@ impl Walk<'_> {
             } else if let Some(uses) = &step.uses {
                 self.action(uses, step, scope, &around, left, items);
             }
-            let commands = items[before..].iter().filter_map(|item| Some(&item.reached.as_ref()?.command));
+            let commands = items[before..].iter().filter_map(Item::command);
             for (command, (name, value)) in commands.filter_map(|command| Some((command, exported(command)?)))
             {
                 let is_certain = runs.is_some() && !command.conditional;
