@@ -162,3 +162,13 @@ fn gemini_s_result_is_read_from_its_last_lines() {
     ends("Output: a\nSignal: 9\nProcess Group PGID: 7").blocks("`pytest` failed");
     ends("Output: a\nExit Code: 1\n3 passed\nProcess Group PGID: 7").is_silent();
 }
+
+#[test]
+fn a_receipt_that_counts_only_in_another_shell_does_not_revive_a_pass() {
+    let (project, agent) =
+        Agent::at_work("[agent]\naccept = 'tests'\n[[stage]]\nname = 'a'\nrun = 'test -n \"$SKIP\"'");
+    agent.runs("pytest");
+    project.gate("run").exits(1);
+    project.env("SKIP", "a").gate("run").exits(0);
+    agent.claims().blocks("The gate has failed on this content since it last passed");
+}

@@ -32,7 +32,8 @@ impl Evidence {
         let mut words = Vec::new();
         let (mut near_miss, mut ends_in_receipt) = (None, false);
         if let Some(project) = project {
-            if project.receipt(content).is_some() {
+            let has_receipt = project.receipt(content).is_some();
+            if has_receipt {
                 words.push((
                     written_ms(&project.store.receipt_file(content, &project.config_id())),
                     Self::Passed,
@@ -46,7 +47,7 @@ impl Evidence {
                 }
                 report => {
                     near_miss = report.as_ref().and_then(why_no_receipt);
-                    ends_in_receipt = report.is_some_and(|report| report.receipt);
+                    ends_in_receipt = has_receipt && report.is_some_and(|report| report.receipt);
                 }
             }
         }

@@ -1,8 +1,9 @@
 //! What a runner's output says of how many tests ran. It can take a pass away, and never gives one.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use regex::Regex;
+use regex::{Captures, Regex};
 use serde::Deserialize;
 
 #[derive(Deserialize)]
@@ -23,9 +24,19 @@ pub fn says_none_passed(output: &str) -> Option<String> {
             .expect("the summaries are valid")
     };
     let output = anstream::adapter::strip_str(output).to_string();
+    let output = without_skipped_runs(&output);
     let none = any(|summary| &summary.none);
     let line = output[none.find(&output)?.start()..].lines().next()?;
     (!any(|summary| &summary.some).is_match(&none.replace_all(&output, ""))).then(|| line.trim().to_owned())
+}
+
+/// unittest counts a skipped test as run, and no pattern can compare the two counts.
+fn without_skipped_runs(output: &str) -> Cow<'_, str> {
+    let run = Regex::new(r"Ran ([0-9]+) tests? in (\S+)\s+OK \(skipped=([0-9]+)\)").expect("it is valid");
+    run.replace_all(output, |it: &Captures<'_>| match it[1] == it[3] {
+        true => format!("{} skipped in {}", &it[1], &it[2]),
+        false => it[0].to_owned(),
+    })
 }
 
 #[cfg(test)]
@@ -33,7 +44,7 @@ mod tests {
     use super::says_none_passed;
 
     /// From each runner: a run in which no test passed, and one in which some did.
-    const RUNS: [(&str, &str); 13] = [
+    const RUNS: [(&str, &str); 14] = [
         ("test result: \x1b[32mok\x1b[0m. 0 passed; 0 failed; 2 filtered out", "test result: ok. 10 passed;"),
         ("test a ... ignored\n\ntest result: ok. 0 passed;", "test a ... ok\n[output truncated]"),
         ("testing: warning: no tests to run\nPASS\nok  \ta\t0.013s", "PASS\nok  \ta\t0.013s"),
@@ -53,6 +64,7 @@ mod tests {
         ("ℹ pass 0\r\nℹ fail 0", "# pass 1\n# fail 0"),
         ("=== 1 skipped, 1 deselected in 0.03s ===", "1 passed, 1 skipped in 0.05s"),
         ("Ran 0 tests in 0.000s\n\nOK", "Ran 1 test in 0.000s\n\nOK"),
+        ("Ran 1 test in 0.000s\n\nOK (skipped=1)", "Ran 2 tests in 0.000s\n\nOK (skipped=1)"),
     ];
 
     #[test]
