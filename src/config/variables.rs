@@ -12,9 +12,9 @@ static IGNORED: LazyLock<Vec<&str>> = LazyLock::new(|| {
 });
 
 /// Variables by which common tools are told to check less.
-const NARROWING: &str = "CI GOFLAGS INSTA_FORCE_PASS LEFTHOOK LEFTHOOK_EXCLUDE MAKEFLAGS MAVEN_ARGS MOCHA_OPTIONS \
-    NEXTEST_PROFILE NOXSESSION PREK_SKIP PYTEST_ADDOPTS RUSTDOCFLAGS RUSTFLAGS SHELLCHECK_OPTS SKIP SPEC_OPTS TESTOPTS \
-    TOXENV TOX_SKIP_ENV npm_config_ignore_scripts";
+const NARROWING: &str = "CARGO_BUILD_RUSTFLAGS CI GNUMAKEFLAGS GOFLAGS INSTA_FORCE_PASS LEFTHOOK LEFTHOOK_EXCLUDE MAKEFLAGS \
+    MAVEN_ARGS MOCHA_OPTIONS NEXTEST_PROFILE NOXSESSION NPM_CONFIG_IGNORE_SCRIPTS PREK_SKIP PYTEST_ADDOPTS RUSTDOCFLAGS \
+    RUSTFLAGS SHELLCHECK_OPTS SKIP SPEC_OPTS TESTOPTS TOXENV TOX_SKIP_ENV npm_config_ignore_scripts";
 
 /// Whether the variable says only where a command was typed.
 pub fn is_ambient(name: &str) -> bool {
@@ -41,8 +41,8 @@ fn narrows(name: &str, value: &str) -> bool {
     let mut words = value.split_whitespace();
     match name {
         "CI" => ["false", "0"].contains(&value),
-        "MAKEFLAGS" => words.enumerate().any(|(place, word)| narrows_make(word, place == 0)),
-        "RUSTDOCFLAGS" | "RUSTFLAGS" => {
+        "GNUMAKEFLAGS" | "MAKEFLAGS" => words.enumerate().any(|(place, word)| narrows_make(word, place == 0)),
+        "CARGO_BUILD_RUSTFLAGS" | "RUSTDOCFLAGS" | "RUSTFLAGS" => {
             words.any(|word| ["-A", "--allow", "--cap-lints"].iter().any(|flag| word.starts_with(flag)))
         }
         _ => true,

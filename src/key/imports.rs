@@ -15,10 +15,8 @@ use crate::content::{File, as_path, starting_with};
 use crate::model::{Result, text};
 use crate::packages::Packages;
 use crate::store::Record;
-use crate::sys::fs::read_text;
+use crate::sys::fs::{lossy_text, open};
 use crate::sys::stamp::Stamper;
-
-const MAX_BYTES: u64 = 4 << 20;
 
 static JAVASCRIPT: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#"(?:from|import|require)[ (]*["']([^"'\n]+)["']"#));
@@ -110,11 +108,13 @@ impl Imports {
 /// `None` for a file in another language.
 fn specifiers(file: &Path) -> Option<Vec<String>> {
     let import = match file.extension()?.to_str()? {
-        "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" | "mts" | "cts" | "vue" | "svelte" => &JAVASCRIPT,
+        "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" | "mts" | "cts" | "vue" | "svelte" | "astro" => {
+            &JAVASCRIPT
+        }
         "py" => &PYTHON,
         _ => return None,
     };
-    let source = read_text(file, MAX_BYTES).unwrap_or_default();
+    let source = open(file, u64::MAX).and_then(lossy_text).unwrap_or_default();
     let lines = source.lines().filter(|line| !line.trim_start().starts_with(['*', '/']));
     let lines = lines.filter(|line| ["from", "import", "require"].iter().any(|word| line.contains(word)));
     Some(lines.flat_map(|line| import.captures_iter(line)).map(|found| found[1].to_owned()).collect())

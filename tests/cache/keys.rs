@@ -306,3 +306,10 @@ fn an_import_brings_what_the_sibling_declares_and_imports() {
     project.write("p/d/index.js", "edited").gate("run --dry-run").says("p/a  p/d/index.js changed");
     assert_eq!(project.what_runs(), "s p/a, s p/b, s p/c, s p/d");
 }
+
+#[test]
+fn an_import_is_seen_in_a_file_that_is_not_utf_8() {
+    let project = Project::new(&stage("s", "true", "each = 'p/*'\ncache = true"));
+    project.write("p/a/i.js", b"// caf\xe9\nimport '../b/i.js'").write("p/b/i.js", "").reruns();
+    assert_eq!(project.write("p/b/i.js", "edited").what_runs(), "s p/a, s p/b");
+}

@@ -123,7 +123,7 @@ fn unfinished_work_leaves_no_pass_and_no_receipt() {
 #[test]
 fn a_receipt_made_with_fewer_tests_selected_counts_only_where_they_are() {
     let project = Project::new(&stage("s", "true", ""));
-    for (name, value) in [("PYTEST_ADDOPTS", "-k quick"), ("MAKEFLAGS", "ki -j2")] {
+    for (name, value) in [("PYTEST_ADDOPTS", "-k quick"), ("MAKEFLAGS", "ki -j2"), ("GNUMAKEFLAGS", "-i")] {
         project.env(name, value).sh("gate run; ANOTHER_SHELL=1 gate status; gate status HEAD");
         project.gate("status").exits(1);
         project.gate("status HEAD").exits(1);
