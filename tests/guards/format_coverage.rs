@@ -141,9 +141,11 @@ fn gofmt_counts_only_where_its_list_is_read() {
     assert_eq!(missed("golangci-lint run"), "tool/b.go");
     assert_eq!(missed(r#"out=$(gofmt -l .); if [ -n "$out" ]; then echo "$out"; exit 1; fi"#), "");
     assert_eq!(missed("gofmt -d . | diff /dev/null -"), "");
+    assert_eq!(missed("gofmt -l . | tee list; test ! -s list"), "");
     for never_fails in [
         r#"if [ -n "$(gofmt -l .)" ]; then echo ugly; fi"#,
         "gofmt -l . | tee list; exit 0",
+        "gofmt -l . | tee list; test -f go.mod",
         "goimports -d .",
         "golangci-lint run --issues-exit-code 0",
     ] {
@@ -191,4 +193,12 @@ fn rewriting_is_a_check_only_if_every_change_fails_the_gate() {
 fn a_pattern_with_endless_groups_reaches_nothing() {
     let command = format!("prettier -c '{}.ts'", "?(a)".repeat(5000));
     assert_eq!(places(&guarded(RULE, &stage("format", &command), &[("a.ts", "")]), RULE), ["a.ts"]);
+}
+
+#[test]
+fn golangci_lint_that_is_set_never_to_fail_covers_nothing() {
+    let config = (".golangci.yml", "run: { issues-exit-code: 0 }\nformatters: { enable: [gofmt] }");
+    let missed = |command| missed(command, "a.go", &[("go.mod", ""), config]);
+    assert_eq!(missed("golangci-lint run"), "a.go");
+    assert_eq!(missed("golangci-lint run --issues-exit-code 1"), "");
 }

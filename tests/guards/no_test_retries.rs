@@ -208,3 +208,29 @@ jobs:
     ];
     finds_the_marked_lines(RULE, "", &files);
 }
+
+#[test]
+fn a_later_call_of_an_action_or_a_later_leg_is_read_too() {
+    let workflow = "on: push
+jobs:
+  a:
+    strategy: { matrix: { setting: [A=1, NEXTEST_RETRIES=3] } }
+    steps:
+      - uses: ./outer
+      - run: export ${{ matrix.setting }}; cargo nextest run # BAD
+      - run: echo ${{ matrix.setting }} >> $GITHUB_ENV # BAD
+";
+    let action = |steps: &str| format!("runs:\n  using: composite\n  steps:\n{steps}\n");
+    let outer = action(
+        "    - { uses: ./mid, with: { flags: -q } }\n    - { uses: ./mid, with: { flags: --reruns 3 } }",
+    );
+    let mid = action("    - { uses: ./inner, with: { flags: '${{ inputs.flags }}' } }");
+    let inner = action("    - { shell: bash, run: 'pytest ${{ inputs.flags }}' } # BAD");
+    let files = [
+        (CI, workflow),
+        ("outer/action.yml", &outer),
+        ("mid/action.yml", &mid),
+        ("inner/action.yml", &inner),
+    ];
+    finds_the_marked_lines(RULE, "", &files);
+}

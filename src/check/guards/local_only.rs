@@ -56,7 +56,8 @@ pub fn check(scope: &Scope<'_>) -> Result<Verdict> {
             report(file, line, format!("the workflow names the local script `{name}`"));
         }
     }
-    findings.extend(scope.scripts().unreadable.iter().cloned());
+    let remedy = "correct it or write it more plainly, or turn the guard `off`";
+    findings.extend(scope.scripts().unreadable.iter().map(|finding| finding.clone().remedy(remedy)));
     let subject =
         format!("{} and {}", text::count(stages, "local stage"), text::count(names.len(), "local script"));
     Ok(Verdict::checked(subject, findings).reading(ci))

@@ -1,18 +1,19 @@
 //! The commands that the steps of every workflow run, whatever triggers it.
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::ci::Ci;
 use super::steps::Placed;
 use crate::check::workflows::UNREADABLE;
-use crate::formats::workflow::{Leg, Step, all_steps};
+use crate::formats::workflow::{Leg, all_steps};
 use crate::model::Finding;
 use crate::project::Project;
 use crate::reach::{Obstacle, Reach, Reached, Via};
 
 /// Of actions that call actions.
 const MAX_DEPTH: usize = 20;
+/// From one step of a job.
+const MAX_ENTERED: usize = 1000;
 
 #[derive(Default)]
 pub struct Scripts {
@@ -32,12 +33,11 @@ pub struct Script {
 impl Scripts {
     pub fn of(ci: &Ci, project: &Project) -> Self {
         let top = project.top();
-        let mut walk =
-            Walk { ci, project, reach: Reach::new(top), entered: HashSet::new(), scripts: Self::default() };
+        let mut walk = Walk { ci, project, reach: Reach::new(top), entered: 0, scripts: Self::default() };
         for (file, job) in ci.jobs() {
             let legs = job.legs().unwrap_or_else(|_| vec![Leg::open()]);
             for step in all_steps(&job.steps) {
-                walk.entered.clear();
+                walk.entered = 0;
                 walk.step(
                     Placed { top, workflow: &file.content, job, callers: &[], step },
                     &legs,
@@ -53,17 +53,21 @@ struct Walk<'a> {
     ci: &'a Ci,
     project: &'a Project,
     reach: Reach,
-    /// The steps whose actions the job's present step has entered. Once each ends any cycle.
-    entered: HashSet<*const Step>,
+    /// How many actions the job's present step has entered.
+    entered: usize,
     scripts: Scripts,
 }
 
 impl Walk<'_> {
     fn step(&mut self, placed: Placed<'_>, legs: &[Leg], file: &Path) {
         self.read(placed, legs, file);
-        let Some(action) = self.ci.action_of(placed.step).filter(|_| self.entered.insert(placed.step)) else {
-            return;
-        };
+        let is_cycle = placed.callers.iter().any(|(caller, _)| std::ptr::eq(*caller, placed.step));
+        let Some(action) = self.ci.action_of(placed.step).filter(|_| !is_cycle) else { return };
+        self.entered += 1;
+        if self.entered > MAX_ENTERED {
+            let finding = unparsed("it reaches too many actions to follow").file(&action.shown);
+            return self.scripts.unreadable.extend((self.entered == MAX_ENTERED + 1).then_some(finding));
+        }
         if placed.callers.len() == MAX_DEPTH {
             let finding = unparsed(&format!("actions nest more than {MAX_DEPTH} deep"));
             return self.scripts.unreadable.push(finding.file(&action.shown));

@@ -57,7 +57,13 @@ impl<'a> Placed<'a> {
         if legs.len() > 1 {
             let (source, start) = self.variant(script, &Leg::open());
             let general = self.commands(reach, &source, &start);
-            if general.as_ref().is_ok_and(|all| !all.iter().flat_map(Reached::all).any(depends_on_unknowns)) {
+            // `export` is no command, so a variable whose very name is unknown leaves no trace in them.
+            let may_export = source.lines().any(|line| line.contains("export") && line.contains(UNKNOWN));
+            if !may_export
+                && general
+                    .as_ref()
+                    .is_ok_and(|all| !all.iter().flat_map(Reached::all).any(depends_on_unknowns))
+            {
                 return vec![general];
             }
         }
@@ -140,6 +146,8 @@ fn depends_on_unknowns(Reached { command, via, .. }: &Reached) -> bool {
     // Any other variable shows in the words that it is put in, unless it hides a target of make's.
     variables
         .any(|(name, value)| (RETRY_VARIABLES.contains(&name) || *via == Via::Partly) && is_unknown(value))
+        || matches!(command.program(), "echo" | "printf")
+            && command.arguments().iter().any(|word| word.starts_with(UNKNOWN))
         || !is_plumbing(command)
             && (command.words.iter().any(|word| is_unknown(word))
                 || is_unknown(&command.dir.to_string_lossy()))

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::Language;
 use super::sweep::{Call, Filter, Swept, globs, searched};
-use crate::formats::shell::{Command, Mask, Output};
+use crate::formats::shell::{Command, Input, Mask, Output, UNKNOWN};
 use crate::formats::yaml::Node;
 use crate::workspace::Manifest;
 
@@ -19,8 +19,20 @@ const NEARBY: usize = 5;
 pub fn gofmt(call: &Call<'_>) -> Swept {
     let (command, arguments) = (call.command, call.arguments("-r -local -lang -modpath"));
     // `-l` succeeds whatever it lists, as does `-d` before Go 1.26, so the list has to be tested.
+    let list = match (&command.output, call.later.first()) {
+        (Output::File(list), _) => Some(list),
+        (_, Some(next)) if next.program() == "tee" => next.arguments().last(),
+        _ => None,
+    };
+    let sees_the_list = |next: &Command| {
+        list.is_some_and(|list| next.typed.contains(list.trim_start_matches("./")))
+            || next.input != Input::Inherited
+            || next.words.iter().any(|word| word.contains(UNKNOWN))
+    };
     let is_test = |next: &&Command| match next.program() {
-        "test" | "grep" | "diff" | "read" => matches!(next.mask, None | Some(Mask::Negated)),
+        "test" | "grep" | "diff" | "read" => {
+            matches!(next.mask, None | Some(Mask::Negated)) && sees_the_list(next)
+        }
         "exit" | "false" => next.mask.is_none() && next.arguments() != ["0"],
         _ => false,
     };
@@ -41,7 +53,8 @@ pub fn go_fmt(call: &Call<'_>) -> Swept {
 pub fn golangci_lint(call: &Call<'_>) -> Swept {
     let mut arguments =
         call.arguments("-c --config -E --enable --timeout --build-tags -j --concurrency --issues-exit-code");
-    let is_check = match arguments.subcommand(&["run", "fmt"]) {
+    let subcommand = arguments.subcommand(&["run", "fmt"]);
+    let is_check = match subcommand {
         Some("run") => !arguments.has("--fix") || call.is_compared,
         Some(_) => arguments.has("--diff -d") || call.is_compared,
         None => false,
@@ -57,6 +70,11 @@ pub fn golangci_lint(call: &Call<'_>) -> Swept {
     let file = call.config_file(named, &[".golangci.yml", ".golangci.yaml", ".golangci.json"]);
     let config = file.map(Manifest::yaml).transpose()?;
     if let Some(Some(config)) = &config {
+        let exit_code =
+            arguments.value("--issues-exit-code").or(config.at(&["run", "issues-exit-code"]).map(Node::text));
+        if subcommand == Some("run") && exit_code == Some("0") {
+            return Ok(Vec::new());
+        }
         let list = |keys| config.at(keys).map_or(&[][..], Node::items).iter().map(Node::text);
         enabled.extend(list(&["formatters", "enable"]).chain(list(&["linters", "enable"])));
         enabled.extend(
