@@ -92,12 +92,17 @@ impl Reach {
 
     /// The commands of `stage.run` in each of the stage's directories.
     pub fn stage(&mut self, project: &Project, stage: &Stage) -> Result<Vec<Reached>> {
+        Ok(self.stage_scripts(project, stage)?.into_iter().flatten().collect())
+    }
+
+    /// The same, with a list for each shell that the stage starts.
+    pub fn stage_scripts(&mut self, project: &Project, stage: &Stage) -> Result<Vec<Vec<Reached>>> {
         let dirs = if stage.run.is_empty() { Vec::new() } else { project.task_dirs(stage)? };
         let mut reached = Vec::new();
         for dir in dirs {
             let start = stage_start(project, stage, &dir);
             for script in stage.run.iter() {
-                reached.extend(self.script(script, &start).map_err(|fault| {
+                reached.push(self.script(script, &start).map_err(|fault| {
                     let message = format!("cannot read a command of `{}`: {}", stage.name, fault.message);
                     project.config.at(stage, "run", Error::new(message))
                 })?);

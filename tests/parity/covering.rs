@@ -227,3 +227,30 @@ fn an_assertion_must_see_what_its_feeder_wrote() {
         assert_eq!(is_covered(&project(&gate, ci)), expected, "{gate}");
     }
 }
+
+#[test]
+fn a_feeder_counts_only_where_it_is_sure_to_reach_the_assertion() {
+    for (ci, wrong) in [
+        (r#"x=$(./lint); test -z "$x""#, r#"['x=$(./lint)', 'test -z "$x"']"#),
+        (
+            "./lint > out; test ! -s out",
+            r#"['./lint', 'if [ -n "$X" ]; then ./lint > out; fi', 'test ! -s out']"#,
+        ),
+        (r#"sh -c "./lint > out"; test ! -s out"#, "['./lint', 'test ! -s out']"),
+        ("make lint", "['./lint', 'test ! -s out']"),
+    ] {
+        for (run, expected) in [(wrong.to_owned(), false), (format!("'{ci}'"), true)] {
+            let project = project(&format!("run = {run}"), &format!("- run: {ci}"));
+            project.write("Makefile", "lint:\n\t./lint > out\n\ttest ! -s out\n");
+            assert_eq!(is_covered(&project), expected, "{ci} by {run}");
+        }
+    }
+}
+
+#[test]
+fn the_stage_to_paste_holds_no_path_of_this_machine() {
+    project("run = 'a'", "- run: lint ${{ github.workspace }}/x")
+        .gate("parity")
+        .exits(1)
+        .says(r#"run = "lint $GATE_ROOT/x""#);
+}

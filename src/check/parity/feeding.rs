@@ -21,9 +21,14 @@ pub fn feeders(items: &[Item], index: usize) -> Vec<(&Item, &Command)> {
         }
     }
     if let Some(assertion) = Assertion::of(&items[index]) {
-        feeders.extend(
-            earlier.filter(|(item, _)| assertion.is_fed_by(item)).map(|(item, it)| (item, &it.command)),
-        );
+        for (item, outer) in earlier {
+            if assertion.is_fed_by(item) {
+                feeders.push((item, &outer.command));
+            } else {
+                let inner = outer.all().map(|it| &it.command).filter(|it| assertion.reads_from(it));
+                feeders.extend(inner.map(|command| (item, command)));
+            }
+        }
     }
     feeders
 }
@@ -61,8 +66,7 @@ impl<'a> Assertion<'a> {
     }
 
     fn is_fed_by(&self, earlier: &Item) -> bool {
-        let Command { words, input, typed, .. } = self.command;
-        let input = if let Input::File(file) = input { Some(file) } else { None };
+        let Command { words, typed, .. } = self.command;
         match earlier.command() {
             // What is substituted in place goes wherever the assertion does.
             Some(feeder) if feeder.output == Output::Captured => {
@@ -70,10 +74,24 @@ impl<'a> Assertion<'a> {
                     && words.iter().any(|word| word.contains(UNKNOWN))
                     && !typed.contains(&feeder.typed)
             }
-            feeder => (feeder.into_iter().flat_map(written))
-                .any(|file| words.iter().chain(input).any(|word| place(self.command, word) == file)),
+            feeder => feeder.is_some_and(|feeder| self.reads_from(feeder)),
         }
     }
+
+    fn reads_from(&self, feeder: &Command) -> bool {
+        let Command { words, input, .. } = self.command;
+        let input = if let Input::File(file) = input { Some(file) } else { None };
+        written(feeder)
+            .iter()
+            .any(|file| words.iter().chain(input).any(|word| place(self.command, word) == *file))
+    }
+}
+
+/// Whether one command of a recipe may judge what an earlier one wrote.
+pub fn feeds_itself(recipe: &Reached) -> bool {
+    let writes = |it: &Command| !written(it).is_empty() || COMMANDS.rewrites.has(it);
+    let mut later = recipe.all().skip(1).map(|it| &it.command).skip_while(|it| !writes(it)).skip(1);
+    later.any(|it| COMMANDS.assertions.has(it) || COMMANDS.edit_finders.has(it))
 }
 
 /// Whether the output of `local` goes where that of `feeder` does.

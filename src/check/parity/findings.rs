@@ -39,7 +39,7 @@ pub fn all(
         };
         let (items, index) = (&ci.legs[row.source.0].items, row.source.1);
         let stage = match &entangled(items, index)[..] {
-            [] => lone_stage(row, &items[index], &new_name()),
+            [] => lone_stage(row, &items[index], project, &new_name()),
             steps @ [.., last] => shared
                 .entry(std::ptr::from_ref(*last))
                 .or_insert_with(|| whole_stage(steps, project, &new_name()))
@@ -142,7 +142,7 @@ fn gap(row: &Row, stage: Option<String>) -> Finding {
     finding.remedy(format!("add to gate.toml{note}:\n{}or exempt it:\n{exemption}", shown(&stage)))
 }
 
-fn lone_stage(row: &Row, item: &Item, name: &str) -> Option<String> {
+fn lone_stage(row: &Row, item: &Item, project: &Project, name: &str) -> Option<String> {
     let reached = item.reached.as_ref().filter(|reached| reached.launched().command.program() != "gate")?;
     let (command, dirs) =
         (known::with_settings(reached), Vec::from_iter((row.dir != ".").then_some(&row.dir)));
@@ -154,7 +154,7 @@ fn lone_stage(row: &Row, item: &Item, name: &str) -> Option<String> {
         Input::Text(lines) => format!("{command} <<'END_OF_INPUT'\n{}\nEND_OF_INPUT", lines.trim_end()),
     };
     let stage = Snippet::stage(name).key(if row.dir.contains('*') { "each" } else { "dir" }, &dirs);
-    Some(stage.key("run", &[format!("{negation}{fed}")]).0)
+    Some(stage.key("run", &[portable(&format!("{negation}{fed}"), project)]).0)
 }
 
 /// `None` if the steps start in several directories.
@@ -162,6 +162,11 @@ fn whole_stage(steps: &[&Step], project: &Project, name: &str) -> Option<String>
     let dir =
         Some(&steps.first()?.start.dir).filter(|dir| steps.iter().all(|step| step.start.dir == **dir))?;
     let dirs = Vec::from_iter((*dir != project.root).then(|| project.name(dir)));
-    let scripts: Vec<_> = steps.iter().map(|step| step.script.trim()).collect();
+    let scripts: Vec<_> = steps.iter().map(|step| portable(step.script.trim(), project)).collect();
     Some(Snippet::stage(name).key("dir", &dirs).key("run", &scripts).0)
+}
+
+/// A stage to paste must not hold this worktree's own path.
+fn portable(script: &str, project: &Project) -> String {
+    script.replace(&*project.root.to_string_lossy(), "$GATE_ROOT")
 }

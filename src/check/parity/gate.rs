@@ -1,17 +1,18 @@
 //! What the gate runs, and whether that covers a command of CI's.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::iter::repeat_n;
 use std::path::Path;
 use std::ptr;
 
 use super::ci::{Item, shown};
 use super::classify::{checks_among, inner_checks};
-use super::feeding::{has_same_output, overwrites, sharing_a_file};
+use super::feeding::{feeds_itself, has_same_output, overwrites, sharing_a_file};
 use super::signature::Signature;
 use crate::check::own_call;
 use crate::config::checks::Name;
 use crate::config::{Config, FILE_NAME, Stage};
-use crate::formats::shell::{Arguments, Command, Mask, UNKNOWN, fits};
+use crate::formats::shell::{Arguments, Command, Mask, Output, UNKNOWN, fits};
 use crate::model::{Result, text};
 use crate::project::Project;
 use crate::reach::{Reach, Reached, Via};
@@ -34,6 +35,8 @@ pub struct Gate<'a> {
 /// A command that a stage reaches.
 struct Local<'a> {
     stage: &'a Stage,
+    /// Which of the stage's scripts reaches it.
+    shell: usize,
     command: Command,
     signature: Signature,
     /// The place in `written` of the command that reaches it.
@@ -72,17 +75,20 @@ impl<'a> Gate<'a> {
             run_in_ci,
         };
         for stage in &project.config.stages {
-            let script = reach.stage(project, stage)?;
-            for (outer, is_check) in script.iter().zip(checks_among(&script)) {
+            let scripts = reach.stage_scripts(project, stage)?;
+            let shells: Vec<_> =
+                scripts.iter().enumerate().flat_map(|(shell, it)| repeat_n(shell, it.len())).collect();
+            let script: Vec<_> = scripts.into_iter().flatten().collect();
+            for ((outer, is_check), shell) in script.iter().zip(checks_among(&script)).zip(shells) {
                 let origin = is_check.then_some(gate.written.len());
                 gate.written.extend(is_check.then(|| (stage, shown(&outer.command.typed))));
-                gate.add(stage, outer, origin);
+                gate.add(stage, shell, outer, origin);
             }
         }
         Ok(gate)
     }
 
-    fn add(&mut self, stage: &'a Stage, outer: &Reached, origin: Option<usize>) {
+    fn add(&mut self, stage: &'a Stage, shell: usize, outer: &Reached, origin: Option<usize>) {
         let first = self.locals.len();
         let sharing: HashSet<_> = outer.all().flat_map(sharing_a_file).map(ptr::from_ref).collect();
         for reached in outer.all() {
@@ -96,7 +102,7 @@ impl<'a> Gate<'a> {
             alike.push(self.locals.len());
             self.by_program.entry(signature.program.clone()).or_default().push(self.locals.len());
             let shares_a_file = sharing.contains(&ptr::from_ref(reached));
-            self.locals.push(Local { stage, command, signature, origin, shares_a_file });
+            self.locals.push(Local { stage, shell, command, signature, origin, shares_a_file });
         }
     }
 
@@ -136,12 +142,18 @@ impl<'a> Gate<'a> {
 
     /// One of `feeders` whose output has not reached the local command at `at` when that runs.
     fn lacking_feeder<'c>(&self, at: usize, feeders: &[&'c Command]) -> Option<&'c Command> {
-        let stage = self.locals[at].stage;
+        let Local { stage, shell, .. } = self.locals[at];
         let ended: HashSet<_> = self.config.before(stage).chain([stage]).map(|stage| stage.index).collect();
         let lacks = |&(place, feeder): &(usize, &&Command)| {
             let signature = Signature::of(feeder);
-            let is_it =
-                |it: &Local<'_>| signature.admits(&it.signature) && has_same_output(&it.command, feeder);
+            let is_it = |it: &Local<'_>| {
+                signature.admits(&it.signature)
+                    && has_same_output(&it.command, feeder)
+                    && (feeder.output != Output::Captured
+                        || (it.stage.index, it.shell) == (stage.index, shell))
+                    && (!it.command.conditional
+                        || feeder.conditional && it.command.condition == feeder.condition)
+            };
             let is_last = !feeders[place + 1..].iter().any(|later| overwrites(later, feeder));
             let mut earlier = self.locals[..at].iter().rev().filter(|it| ended.contains(&it.stage.index));
             !earlier
@@ -172,6 +184,8 @@ impl<'a> Gate<'a> {
                 "the gate runs part of it, but not `{}`",
                 shown(&part.command.typed)
             )))),
+            // Its parts mean something only in their order.
+            Ok(_) if check.via == Via::Recipe && feeds_itself(check) => self.cover_itself(check, terms),
             _ => answer.clone(),
         }
     }
