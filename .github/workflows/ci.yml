@@ -41,8 +41,9 @@ jobs:
       - run: rustup update stable
       - run: cargo test --locked
       - run: cargo build --locked
-      - name: Allow the user namespace that the soak's small disk needs
+      - name: Allow the user namespaces that the container tests and the soak's small disk need
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
+      - run: cargo test --locked -- --ignored
       - run: python3 scripts/soak --gate target/debug/gate --gates 300
       - run: rustup component add llvm-tools
       - run: cargo install --locked cargo-llvm-cov

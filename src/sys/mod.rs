@@ -47,5 +47,6 @@ pub fn platform() -> String {
 /// Whether this process is its terminal's foreground job. `None` if it has no terminal, whatever its streams are.
 pub fn is_in_foreground() -> Option<bool> {
     let terminal = std::fs::File::open("/dev/tty").ok()?;
-    Some(rustix::termios::tcgetpgrp(terminal) == Ok(rustix::process::getpgrp()))
+    // A group that began outside this container is 0, which rustix cannot return.
+    Some(nix::unistd::tcgetpgrp(terminal) == Ok(nix::unistd::getpgrp()))
 }

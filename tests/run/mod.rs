@@ -2,6 +2,8 @@
 
 mod bad_input;
 mod commands;
+#[cfg(target_os = "linux")]
+mod container;
 mod each;
 mod output;
 mod processes;

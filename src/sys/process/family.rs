@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, getsid, kill_process, kill_process_group};
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use serde::{Deserialize, Serialize};
 
 use super::table::{self, Process};
@@ -32,7 +32,7 @@ pub struct Family {
 
 impl Family {
     pub(super) fn found() -> Self {
-        Self { token: crate::sys::token(), session: Pid::as_raw(getsid(None).ok()) }
+        Self { token: crate::sys::token(), session: table::session(std::process::id().cast_signed()) }
     }
 
     /// Signals `known` and every other member, each once. Returns whether any living one was reached.

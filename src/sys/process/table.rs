@@ -1,5 +1,7 @@
 //! The system's list of processes.
 
+use nix::unistd::{Pid, getsid};
+
 /// A process that is not a zombie.
 #[derive(Debug, Clone, Copy)]
 pub struct Process {
@@ -14,6 +16,11 @@ pub use system::{all, get};
 /// Whether `text` occurs in the environment that `pid` was started with.
 pub fn environment_contains(pid: i32, text: &str) -> bool {
     memchr::memmem::find(&system::environment(pid), text.as_bytes()).is_some()
+}
+
+/// It is 0 for a session that began outside this container, or with the machine. rustix cannot return that.
+pub fn session(pid: i32) -> i32 {
+    getsid(Some(Pid::from_raw(pid))).map_or(-1, Pid::as_raw)
 }
 
 /// What tells one container's process ids from another's.
@@ -53,9 +60,7 @@ mod system {
 
 #[cfg(not(target_os = "linux"))]
 mod system {
-    use rustix::process::{Pid, getsid};
-
-    use super::Process;
+    use super::{Process, session};
 
     const COLUMNS: &str = "state=,pid=,ppid=,pgid=";
 
@@ -76,7 +81,7 @@ mod system {
         fields.next().filter(|state| !state.starts_with('Z'))?;
         let mut number = || fields.next()?.parse().ok();
         let (pid, parent, group) = (number()?, number()?, number()?);
-        Some(Process { pid, parent, group, session: Pid::as_raw(getsid(Pid::from_raw(pid)).ok()) })
+        Some(Process { pid, parent, group, session: session(pid) })
     }
 
     fn ps(arguments: &[&str]) -> Vec<u8> {
