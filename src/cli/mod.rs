@@ -30,6 +30,7 @@ use crate::project::Site;
 use crate::report::terminal::{self, Stream};
 use crate::sys::env::Env;
 use crate::sys::process::watchdog;
+use crate::sys::signals;
 
 /// Runs a project's checks before each push: in order, one worktree at a time, and never twice.
 #[derive(Parser)]
@@ -81,6 +82,7 @@ pub fn main() -> ExitCode {
         return watchdog::serve(std::env::args().skip(2))
             .map_or(ExitCode::from(exit::ERROR), |()| ExitCode::SUCCESS);
     }
+    signals::keep_exit_codes();
     // It runs around each of an agent's commands, so it does not wait for the argument parser.
     if std::env::args_os().skip(1).eq(["hook", "agent"]) {
         let site = Site::new(".".as_ref(), Env::current(), None);

@@ -94,6 +94,13 @@ fn deliver(number: i32) {
     listeners.all.iter().for_each(|(_, listener)| listener(signal));
 }
 
+/// Undoes a caller's ignoring of CHLD, which is inherited and would throw away every child's exit code.
+#[expect(unsafe_code, reason = "no safe crate resets a signal's disposition")]
+pub fn keep_exit_codes() {
+    // SAFETY: the default action runs none of this program's code.
+    unsafe { libc::signal(libc::SIGCHLD, libc::SIG_DFL) };
+}
+
 /// Whether the caller asked for the signal to be ignored, as `nohup` does.
 #[expect(unsafe_code, reason = "no safe crate reads a signal's disposition")]
 fn is_ignored(signal: i32) -> bool {

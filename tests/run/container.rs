@@ -22,3 +22,10 @@ fn gate_can_be_the_first_process_and_use_a_terminal_from_outside() {
     project.on_terminal(&format!("{CONTAINED} gate run")).exits(0).says("PASS");
     project.on_terminal(&format!("{CONTAINED} gate lease -- sh -c 'test -t 0 && exit 7'")).exits(7);
 }
+
+#[test]
+#[ignore = "needs user namespaces"]
+fn a_missing_proc_is_named() {
+    let script = "unshare --map-root-user --mount sh -ec 'mount -t tmpfs none /proc; gate run'";
+    Project::new(&stage("a", "true", "")).try_sh(script).exits(1).says("the watchdog, /proc/self/exe");
+}

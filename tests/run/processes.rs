@@ -127,3 +127,13 @@ fn a_process_in_a_group_of_its_own_ends_with_its_task() {
     gate.finish().exits(143).never_says("Ctrl-C");
     assert!(!is_alive(&pid));
 }
+
+#[test]
+fn exit_codes_are_learned_although_the_caller_ignores_chld() {
+    let project = Project::new(&[stage("a", "true", ""), stage("b", "exit 3", "")].concat());
+    let caller = "import os, signal; signal.signal(signal.SIGCHLD, signal.SIG_IGN); \
+        os.execvp('gate', ['gate', 'run', '--json'])";
+    let ran = project.env("CALLER", caller).try_sh(r#"python3 -c "$CALLER""#).exits(1);
+    assert_eq!(ran.statuses(), "a=passed, b=failed");
+    assert_eq!(ran.task("b")["exit_code"], 3);
+}

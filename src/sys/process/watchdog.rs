@@ -31,7 +31,7 @@ impl Watchdog {
         // The link in /proc still works after a build has replaced the binary.
         let program =
             if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
-        let mut command = Command::new(program);
+        let mut command = Command::new(&program);
         command.arg0("watchdog").args([ARGUMENT, &family.token, &family.session.to_string()]);
         // It must outlast an outer run's sweep of everything that has that run's token.
         command.env_remove(super::RUNS_VARIABLE).current_dir("/").process_group(0);
@@ -39,7 +39,9 @@ impl Watchdog {
         if let Some((claim, stale)) = claim {
             command.arg(stale.as_millis().to_string()).stdout(claim.0.try_clone()?);
         }
-        command.spawn().map(Self)
+        let named =
+            |error| io::Error::other(format!("cannot start the watchdog, {}: {error}", program.display()));
+        command.spawn().map(Self).map_err(named)
     }
 
     pub fn began(&mut self, target: Target) {
