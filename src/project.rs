@@ -222,9 +222,7 @@ impl Project {
     pub fn shell(&self, stage: Option<&Stage>, dir: &Path) -> Shell {
         let mut env = self.inherited().clone();
         // Test runners are stricter under it. Cargo would only stop building incrementally.
-        let is_one_call =
-            |script: &String| script.starts_with("cargo ") && !script.trim().contains(['&', ';', '|', '\n']);
-        let is_cargo = |run: &[String]| !run.is_empty() && run.iter().all(is_one_call);
+        let is_cargo = |run: &[String]| !run.is_empty() && run.iter().all(|script| is_cargo_alone(script));
         if env.get("CI").is_none() && stage.is_some_and(|stage| !is_cargo(&stage.run)) {
             env.set("CI", "true");
         }
@@ -240,6 +238,15 @@ impl Project {
             env,
         }
     }
+}
+
+/// Not `cargo run` or an alias such as `cargo xtask`, which may start any other tool.
+fn is_cargo_alone(script: &str) -> bool {
+    const OWN: [&str; 9] = ["bench", "build", "check", "clippy", "doc", "fmt", "llvm-cov", "nextest", "test"];
+    let mut words = script.split_whitespace().filter(|word| !word.starts_with('+'));
+    words.next() == Some("cargo")
+        && words.next().is_some_and(|subcommand| OWN.contains(&subcommand))
+        && !script.trim().contains(['&', ';', '|', '\n'])
 }
 
 /// As [`Project::files`], for any directory.

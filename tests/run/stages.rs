@@ -176,6 +176,7 @@ fn stages_are_told_that_they_are_ci_unless_they_are_cargo_or_someone_says_otherw
         ("b", print, "env.CI = ''"),
         ("c", "cargo test", ""),
         ("d", "cargo test && true", ""),
+        ("e", "cargo xtask ci", ""),
     ];
     let project = Project::new(&stages.map(|(name, run, keys)| stage(name, run, keys)).concat());
     project.script("bin/cargo", &format!("#!/bin/sh\n{print}\n"));
@@ -183,7 +184,10 @@ fn stages_are_told_that_they_are_ci_unless_they_are_cargo_or_someone_says_otherw
     project.env("CI", "false").gate("run").exits(0);
     project.gate("status").exits(1);
     project.gate("run").exits(0);
-    assert_eq!(project.sh("xargs < $OUT/seen"), "a=false b= c=false d=false a=true b= c= d=true");
+    assert_eq!(
+        project.sh("xargs < $OUT/seen"),
+        "a=false b= c=false d=false e=false a=true b= c= d=true e=true"
+    );
 }
 
 #[test]
