@@ -120,7 +120,7 @@ impl<O: Observer> Observer for Announcing<O> {
 #[derive(clap::Args)]
 pub struct Wait {
     /// Exit with 75 after this long, and leave the run going
-    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+    #[arg(long, value_name = "DURATION", value_parser = super::lease::patience)]
     timeout: Option<Duration>,
     /// Print the report as JSON, and everything else to stderr
     #[arg(long)]

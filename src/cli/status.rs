@@ -21,15 +21,16 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, site: &Site) -> Result<u8> {
-        let (content, receipt, config) = if let Some(rev) = &self.rev {
+        let (content, receipt, config, has_failed_afresh) = if let Some(rev) = &self.rev {
             let (commit, gate) = Gate::for_rev(site, rev)?;
             let receipt = gate.receipt(site.repo()?, &site.env, &commit);
-            (commit.tree, receipt, gate.config)
+            (commit.tree, receipt, gate.config, false)
         } else {
             let project = site.project()?;
             let content = Content::read(project.repo()?, &project.store)?.snapshot.tree.to_string();
-            let receipt = project.receipt(&content);
-            (content, receipt, project.config)
+            let (receipt, has_failed_afresh) =
+                (project.receipt(&content), project.has_failed_afresh(&content));
+            (content, receipt, project.config, has_failed_afresh)
         };
         let subject = self.rev.as_deref().map_or("This content".to_owned(), inert);
         match &receipt {
@@ -56,6 +57,10 @@ impl Args {
                     Stream::Out.line(format_args!("A push still runs what reads commits: {stages}."));
                 }
             }
+            None if has_failed_afresh => Stream::Out.line(format_args!(
+                "{subject} has {}: it failed in a fresh checkout. `gate run --rev HEAD` checks it in one again.",
+                paint(WARN, "no receipt")
+            )),
             None => {
                 let rev = self
                     .rev

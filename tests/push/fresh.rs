@@ -180,7 +180,7 @@ fn leftovers_do_not_overturn_a_failure_in_a_fresh_checkout() {
     project.gate("run --rev HEAD").exits(1);
     project.gate("run").exits(0).says("has failed in a fresh checkout").never_says("receipt kept");
     project.sh("rm leftover; gate run --no-cache || touch leftover; gate run");
-    project.gate("status").exits(1);
+    project.gate("status").exits(1).says("it failed in a fresh checkout");
     project.try_sh("git push origin main").exits(1).says("has failed in one before");
     project.sh("touch $OUT/mended; git push origin main");
     project.gate("run").exits(0).says("PASS").says("receipt kept");
