@@ -1,6 +1,5 @@
 //! What a runner's output says of how many tests ran. It can take a pass away, and never gives one.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use regex::{Captures, Regex};
@@ -11,32 +10,33 @@ use serde::Deserialize;
 struct Summary {
     none: String,
     some: String,
+    tally: Option<String>,
 }
 
 /// A line of `output` that says that no test passed, unless another says that some did.
 pub fn says_none_passed(output: &str) -> Option<String> {
     let summaries: BTreeMap<String, Summary> =
         toml::from_str(include_str!("summaries.toml")).expect("the summaries are valid");
+    let regex = |pattern: &str| Regex::new(pattern).expect("the summaries are valid");
     let any = |pattern: fn(&Summary) -> &str| {
         let patterns: Vec<_> = summaries.values().map(pattern).collect();
         // turbo and pnpm put a package and a script before each line.
-        Regex::new(&format!("(?mR)^(?:[!-~]+(?: [!-~]+)?: )? *(?:{})", patterns.join("|")))
-            .expect("the summaries are valid")
+        regex(&format!("(?mR)^(?:[!-~]+(?: [!-~]+)?: )? *(?:{})", patterns.join("|")))
     };
-    let output = anstream::adapter::strip_str(output).to_string();
-    let output = without_skipped_runs(&output);
+    let (mut output, mut all_skipped) = (anstream::adapter::strip_str(output).to_string(), None);
+    for tally in summaries.values().filter_map(|summary| summary.tally.as_deref()) {
+        let unless_all_skipped = |counts: &Captures<'_>| {
+            if counts[1] != counts[2] {
+                return counts[0].to_owned();
+            }
+            all_skipped = Some(Vec::from_iter(counts[0].split_whitespace()).join(" "));
+            String::new()
+        };
+        output = regex(tally).replace_all(&output, unless_all_skipped).into_owned();
+    }
     let none = any(|summary| &summary.none);
-    let line = output[none.find(&output)?.start()..].lines().next()?;
+    let line = all_skipped.as_deref().or_else(|| output[none.find(&output)?.start()..].lines().next())?;
     (!any(|summary| &summary.some).is_match(&none.replace_all(&output, ""))).then(|| line.trim().to_owned())
-}
-
-/// unittest counts a skipped test as run, and no pattern can compare the two counts.
-fn without_skipped_runs(output: &str) -> Cow<'_, str> {
-    let run = Regex::new(r"Ran ([0-9]+) tests? in (\S+)\s+OK \(skipped=([0-9]+)\)").expect("it is valid");
-    run.replace_all(output, |it: &Captures<'_>| match it[1] == it[3] {
-        true => format!("{} skipped in {}", &it[1], &it[2]),
-        false => it[0].to_owned(),
-    })
 }
 
 #[cfg(test)]
@@ -44,7 +44,7 @@ mod tests {
     use super::says_none_passed;
 
     /// From each runner: a run in which no test passed, and one in which some did.
-    const RUNS: [(&str, &str); 14] = [
+    const RUNS: [(&str, &str); 23] = [
         ("test result: \x1b[32mok\x1b[0m. 0 passed; 0 failed; 2 filtered out", "test result: ok. 10 passed;"),
         ("test a ... ignored\n\ntest result: ok. 0 passed;", "test a ... ok\n[output truncated]"),
         ("testing: warning: no tests to run\nPASS\nok  \ta\t0.013s", "PASS\nok  \ta\t0.013s"),
@@ -65,6 +65,27 @@ mod tests {
         ("=== 1 skipped, 1 deselected in 0.03s ===", "1 passed, 1 skipped in 0.05s"),
         ("Ran 0 tests in 0.000s\n\nOK", "Ran 1 test in 0.000s\n\nOK"),
         ("Ran 1 test in 0.000s\n\nOK (skipped=1)", "Ran 2 tests in 0.000s\n\nOK (skipped=1)"),
+        (
+            "     Summary [   0.000s] 0 tests run: 0 passed, 1 skipped",
+            "     Summary [   0.005s] 1 test run: 1 passed",
+        ),
+        ("No tests executed!", "OK (1 test, 1 assertion)"),
+        ("Tests: 1, Assertions: 0, Skipped: 1.", "Tests: 2, Assertions: 1, Skipped: 1."),
+        ("0 examples, 0 failures", "1 example, 0 failures"),
+        ("1 example, 0 failures, 1 pending", "11 examples, 0 failures, 1 pending"),
+        (
+            "1/1 Test #2: a ...***Skipped   0.00 sec\n\n100% tests passed, 0 tests failed out of 1",
+            "1/1 Test #1: b ...   Passed    0.00 sec\n\n100% tests passed, 0 tests failed out of 1",
+        ),
+        ("[INFO] No tests to run.", "[INFO] Tests run: 1, Failures: 0, Errors: 0, Skipped: 0"),
+        (
+            "[WARNING] Tests run: 1, Failures: 0, Errors: 0, Skipped: 1",
+            "[WARNING] Tests run: 2, Failures: 0, Errors: 0, Skipped: 1",
+        ),
+        (
+            "[INFO] --- maven-surefire-plugin:2.22.3:test (default-test) @ a ---\n[INFO] ---------",
+            "[INFO] --- maven-surefire-plugin:2.22.3:test (default-test) @ a ---\n[INFO] \n[INFO] Tests run: 1,",
+        ),
     ];
 
     #[test]
