@@ -18,9 +18,19 @@ use crate::store::Record;
 use crate::sys::fs::{lossy_text, open};
 use crate::sys::stamp::Stamper;
 
-static JAVASCRIPT: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r#"(?:from|import|require)[ (]*["']([^"'\n]+)["']"#));
-static PYTHON: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[ \t]*(?:from|import) +([0-9A-Z_a-z]+)"));
+static JAVASCRIPT: LazyLock<Regex> = LazyLock::new(|| {
+    const CALLED: &str =
+        r"import|require|(?:require|meta)\.resolve|(?:import|require)Actual|\.(?:mock|doMock)";
+    const GAP: &str = r"[ \t\n]*(?:/\*.*?\*/[ \t\n]*)?";
+    pattern(&format!(r#"(?:(?:from|import) *["']|(?:{CALLED}) *\({GAP}["'`])([^"'`\n]+)"#))
+});
+/// The modules may be a list, such as `a.b as c, d`.
+static PYTHON: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(concat!(
+        r"(?m)(?:^|[:;])[ \t]*(?:from +([0-9A-Z_a-z]+)|import +([0-9A-Z_a-z][0-9A-Z_a-z., ]*))",
+        r#"|(?:import_module|importorskip|__import__)\((?-u:\s)*["']([0-9A-Z_a-z]+)"#
+    ))
+});
 
 /// What the files of one package import from outside it. It is stored under the digest of those files.
 #[derive(Default, Serialize, Deserialize)]
@@ -107,17 +117,26 @@ impl Imports {
 
 /// `None` for a file in another language.
 fn specifiers(file: &Path) -> Option<Vec<String>> {
-    let import = match file.extension()?.to_str()? {
+    let find = match file.extension()?.to_str()? {
         "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" | "mts" | "cts" | "vue" | "svelte" | "astro" => {
-            &JAVASCRIPT
+            in_javascript
         }
-        "py" => &PYTHON,
+        "py" => in_python,
         _ => return None,
     };
-    let source = open(file, u64::MAX).and_then(lossy_text).unwrap_or_default();
-    let lines = source.lines().filter(|line| !line.trim_start().starts_with(['*', '/']));
-    let lines = lines.filter(|line| ["from", "import", "require"].iter().any(|word| line.contains(word)));
-    Some(lines.flat_map(|line| import.captures_iter(line)).map(|found| found[1].to_owned()).collect())
+    Some(find(&open(file, u64::MAX).and_then(lossy_text).unwrap_or_default()))
+}
+
+fn in_javascript(source: &str) -> Vec<String> {
+    let is_comment = |line: &str| line.starts_with("//") || line.starts_with("* ");
+    let code = Vec::from_iter(source.lines().filter(|line| !is_comment(line.trim_start()))).join("\n");
+    JAVASCRIPT.captures_iter(&code).map(|found| found[1].to_owned()).collect()
+}
+
+fn in_python(source: &str) -> Vec<String> {
+    let lists = PYTHON.captures_iter(source).map(|found| found.extract::<1>().1[0]);
+    let modules = lists.flat_map(|list| list.split(',')).filter_map(|it| it.trim().split(['.', ' ']).next());
+    modules.map(str::to_owned).collect()
 }
 
 fn pattern(text: &str) -> Regex {
