@@ -142,7 +142,11 @@ fn gofmt_counts_only_where_its_list_is_read() {
     assert_eq!(missed(r#"out=$(gofmt -l .); if [ -n "$out" ]; then echo "$out"; exit 1; fi"#), "");
     assert_eq!(missed("gofmt -d . | diff /dev/null -"), "");
     assert_eq!(missed("gofmt -l . | tee list; test ! -s list"), "");
+    assert_eq!(missed("gofmt -l . | while read -r file; do echo $file; exit 1; done"), "");
+    assert_eq!(missed("gofmt -l . > list; test -s list || exit 0; cat list; exit 1"), "");
     for never_fails in [
+        "gofmt -l . > list; go vet ./... || exit 1",
+        "gofmt -l . > list; if [ -s list ]; then echo ugly; fi; go vet ./... || exit 1",
         r#"if [ -n "$(gofmt -l .)" ]; then echo ugly; fi"#,
         "gofmt -l . | tee list; exit 0",
         "gofmt -l . | tee list; test -f go.mod",

@@ -29,16 +29,22 @@ pub fn gofmt(call: &Call<'_>) -> Swept {
             || next.input != Input::Inherited
             || next.words.iter().any(|word| word.contains(UNKNOWN))
     };
-    let is_test = |next: &&Command| match next.program() {
-        "test" | "grep" | "diff" | "read" => {
-            matches!(next.mask, None | Some(Mask::Negated)) && sees_the_list(next)
-        }
-        "exit" | "false" => next.mask.is_none() && next.arguments() != ["0"],
-        _ => false,
+    let nearby = || call.later.iter().take(NEARBY);
+    let fails_after = |test: &Command| {
+        nearby().any(|next| {
+            matches!(next.program(), "exit" | "false")
+                && next.mask.is_none()
+                && next.arguments() != ["0"]
+                && next.condition.ends_with(&test.typed)
+        })
     };
-    let is_read = command.output != Output::Inherited
-        && command.mask != Some(Mask::Ignored)
-        && call.later.iter().take(NEARBY).any(is_test);
+    let is_test = |next: &&Command| {
+        matches!(next.program(), "test" | "grep" | "diff" | "read")
+            && sees_the_list(next)
+            && (matches!(next.mask, None | Some(Mask::Negated)) || fails_after(next))
+    };
+    let is_read =
+        command.output != Output::Inherited && command.mask != Some(Mask::Ignored) && nearby().any(is_test);
     let is_check = arguments.has("-l -d") && is_read || arguments.has("-w") && call.is_compared;
     let is_check = is_check && !arguments.operands.is_empty();
     Ok(is_check.then(|| call.sweep(&LANGUAGE, call.paths(&arguments.operands))).into_iter().collect())
