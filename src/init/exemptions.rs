@@ -12,7 +12,8 @@ pub fn render(comparison: &Comparison, refusals: &Refusals) -> String {
         [&row.workflow, &row.job, &row.command]
     }
     let rows = || comparison.commands.iter().filter(|row| !row.job.is_empty());
-    let covered: HashSet<_> = rows().filter(|row| row.status == Status::Covered).map(identity).collect();
+    let is_run = |row: &&Row| row.status == Status::Covered || !row.lacking_parts.is_empty();
+    let covered: HashSet<_> = rows().filter(is_run).map(identity).collect();
     let mut groups: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
     for row in rows().filter(|row| row.status >= Status::Missing && !row.is_whole_gate) {
         let reason = refusals
@@ -20,8 +21,9 @@ pub fn render(comparison: &Comparison, refusals: &Refusals) -> String {
             .or(row.reason.as_ref())
             .map_or("it cannot run outside CI as it is", String::as_str);
         // An exemption must not also excuse what the gate runs today, should that be removed.
-        let dir = covered.contains(&identity(row)).then_some(&row.dir);
-        groups.entry((&row.workflow, &row.job, dir, reason)).or_default().insert(&row.command);
+        let is_also_run = |command: &String| covered.contains(&[&*row.workflow, &row.job, command]);
+        let dir = row.to_exempt().iter().any(is_also_run).then_some(&row.dir);
+        groups.entry((&row.workflow, &row.job, dir, reason)).or_default().extend(row.to_exempt());
     }
     let mut text = String::new();
     if rows().any(|row| row.is_whole_gate) {

@@ -179,6 +179,8 @@ fn a_goal_that_edits_does_not_take_the_tests_with_it() {
     project.write("Makefile", "look:\n\tgit diff --quiet\ntidy:\n\tgo mod tidy\nci:\n\tgo test ./...\n");
     assert_eq!(commands(&init(&project)), ["go vet ./...", "make ci"]);
     project.gate("parity").exits(0).says("it changes the working tree: go mod tidy");
+    project.write("gate.toml", project.read("gate.toml").replace(r#""make ci""#, r#""make look""#));
+    project.gate("parity").exits(1).says("runs `make tidy look ci`, and the gate does not");
     project.gate("init --force").exits(0).never_says("tests are left out");
 
     project.write("Makefile", "look:\ntidy:\n\tgo mod tidy\nci: tidy\n\tgo test ./...\n");

@@ -179,9 +179,13 @@ fn an_assertion_is_covered_only_with_what_feeds_it_and_the_remedy_keeps_both() {
         ),
         ("- run: ./lint > bad.txt; test ! -s bad.txt", "'./lint', 'test ! -s bad.txt'"),
         ("- run: ./lint > bad.txt; test ! -s bad.txt", "'test ! -s bad.txt', './lint > bad.txt'"),
+        (
+            "- run: ./lint $WHAT > bad.txt; test ! -s $LIST\n  env: {WHAT: a, LIST: bad.txt}",
+            "'./lint a', 'test ! -s bad.txt'",
+        ),
         ("- run: ./lint > bad.txt\n- run: test ! -s ./bad.txt", "'./lint', 'test ! -s bad.txt'"),
     ] {
-        project(&format!("run = [{halves}]"), steps).gate("parity").exits(1).says("the output of `./lint`");
+        project(&format!("run = [{halves}]"), steps).gate("parity").exits(1).says("the output of `./lint");
 
         let project = project("uses = 'parity'", steps);
         project.write(".gitignore", "bad.txt").script("lint", "#!/bin/sh\necho misformatted\n");
@@ -238,6 +242,17 @@ fn a_feeder_counts_only_where_it_is_sure_to_reach_the_assertion() {
         ),
         (r#"sh -c "./lint > out"; test ! -s out"#, "['./lint', 'test ! -s out']"),
         ("make lint", "['./lint', 'test ! -s out']"),
+        ("./lint > out; test ! -s out", "['./lint > out', 'rm -f out', 'test ! -s out']"),
+        (
+            "./lint > out; sed -i 1d out; test ! -s out",
+            "['./lint > out', 'sed -i 1,9d out', 'test ! -s out']",
+        ),
+        ("./lint > out 2>&1; test ! -s out", "'./lint > out; test ! -s out'"),
+        ("./lint &> out; test ! -s out", "'./lint 2>&1 > out; test ! -s out'"),
+        ("./lint 2> out; test ! -s out", "'./lint > out; test ! -s out'"),
+        (r#"x=$(./lint 2>&1); test -z "$x""#, r#"'x=$(./lint); test -z "$x"'"#),
+        ("./lint 2>&1 | tee out; test ! -s out", "'./lint | tee out; test ! -s out'"),
+        ("./lint |& grep -q ok", "'./lint | grep -q ok'"),
     ] {
         for (run, expected) in [(wrong.to_owned(), false), (format!("'{ci}'"), true)] {
             let project = project(&format!("run = {run}"), &format!("- run: {ci}"));
@@ -245,6 +260,19 @@ fn a_feeder_counts_only_where_it_is_sure_to_reach_the_assertion() {
             assert_eq!(is_covered(&project), expected, "{ci} by {run}");
         }
     }
+}
+
+#[test]
+fn the_stage_to_paste_has_the_steps_variables_and_pipes_its_errors() {
+    let steps = "- run: ./lint > out; test ! -s out\n  env: {MODE: strict, FORCE_COLOR: 1}\n\
+        - run: ./build 2>&1 | grep -q done\n  env: {TARGET: web}";
+    project("run = 'a'", steps)
+        .gate("parity")
+        .exits(1)
+        .says(r#"env.MODE = "strict""#)
+        .says(r#"env.TARGET = "web""#)
+        .says(r#"run = "./build 2>&1 | grep -q done""#)
+        .never_says("FORCE_COLOR");
 }
 
 #[test]

@@ -19,8 +19,18 @@ impl<'a> Exemptions<'a> {
         Self { config, used: HashSet::new() }
     }
 
-    /// The reason of the first exemption that matches.
+    /// The reason of the first exemption that matches the command, or else of those that match its lacking parts.
     pub fn reason_for(&mut self, row: &Row, item: &Item) -> Option<&'a str> {
+        // With a wildcard, the variables in front of the command need not be written.
+        let bare = item.command().map(|command| shown(&command.typed)).unwrap_or_default();
+        let whole =
+            self.matching(row, |it| fits(it, "*", &row.command) || it.ends_with('*') && fits(it, "*", &bare));
+        let parts = row.lacking_parts.iter().map(|part| self.matching(row, |it| fits(it, "*", part)));
+        let parts: Vec<_> = parts.collect();
+        whole.or_else(|| parts.into_iter().min_by_key(Option::is_some)?)
+    }
+
+    fn matching(&mut self, row: &Row, matches: impl Fn(&String) -> bool) -> Option<&'a str> {
         let allows =
             |pattern: &Option<String>, text: &str| pattern.as_ref().is_none_or(|it| fits(it, "*", text));
         let mut reason = None;
@@ -30,12 +40,8 @@ impl<'a> Exemptions<'a> {
             if !(is_in_workflow && allows(&keys.job, &row.job) && allows(&keys.dir, &row.dir)) {
                 continue;
             }
-            // With a wildcard, the variables in front of the command need not be written.
-            let bare = item.reached.as_ref().map(|reached| shown(&reached.command.typed)).unwrap_or_default();
-            let matches =
-                |it: &String| fits(it, "*", &row.command) || it.ends_with('*') && fits(it, "*", &bare);
             let places =
-                (0..keys.command.len().max(1)).filter(|place| keys.command.get(*place).is_none_or(matches));
+                (0..keys.command.len().max(1)).filter(|place| keys.command.get(*place).is_none_or(&matches));
             for place in places {
                 self.used.insert((index, place));
                 reason.get_or_insert(keys.reason.as_str());

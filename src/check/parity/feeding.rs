@@ -21,14 +21,18 @@ pub fn feeders(items: &[Item], index: usize) -> Vec<(&Item, &Command)> {
         }
     }
     if let Some(assertion) = Assertion::of(&items[index]) {
+        let mut fillers = Vec::new();
         for (item, outer) in earlier {
             if assertion.is_fed_by(item) {
-                feeders.push((item, &outer.command));
+                fillers.push((item, &outer.command));
             } else {
                 let inner = outer.all().map(|it| &it.command).filter(|it| assertion.reads_from(it));
-                feeders.extend(inner.map(|command| (item, command)));
+                fillers.extend(inner.map(|command| (item, command)));
             }
         }
+        // What is done to a file before it is filled is set-up.
+        let is_setup = |it: &Command| COMMANDS.file_editors.has(it) && it.output == Output::Inherited;
+        feeders.extend(fillers.into_iter().skip_while(|(_, command)| is_setup(command)));
     }
     feeders
 }
@@ -45,7 +49,7 @@ pub fn looks_for_edits(check: &Reached) -> bool {
 /// If the item at `index` is fed or feeds another: the steps that must be run whole for it to mean anything.
 pub fn entangled(items: &[Item], index: usize) -> Vec<&Step> {
     let can_feed =
-        items[index].command().is_some_and(|it| it.output != Output::Inherited || it.program() == "tee");
+        items[index].command().is_some_and(|it| it.output != Output::Inherited || !written(it).is_empty());
     let is_fed = |at: &usize| Assertion::of(&items[*at]).is_some_and(|it| it.is_fed_by(&items[index]));
     let last = can_feed.then(|| (index + 1..items.len()).find(is_fed)).flatten().unwrap_or(index);
     let mut steps: Vec<_> = feeders(items, last).into_iter().map(|(item, _)| &*item.step).collect();
@@ -81,7 +85,7 @@ impl<'a> Assertion<'a> {
     fn reads_from(&self, feeder: &Command) -> bool {
         let Command { words, input, .. } = self.command;
         let input = if let Input::File(file) = input { Some(file) } else { None };
-        written(feeder)
+        changed(feeder)
             .iter()
             .any(|file| words.iter().chain(input).any(|word| place(self.command, word) == *file))
     }
@@ -96,13 +100,14 @@ pub fn feeds_itself(recipe: &Reached) -> bool {
 
 /// Whether the output of `local` goes where that of `feeder` does.
 pub fn has_same_output(local: &Command, feeder: &Command) -> bool {
-    written(local) == written(feeder)
-        && (local.output == Output::Captured) == (feeder.output == Output::Captured)
+    let streams =
+        |it: &Command| [&it.output, &it.errors].map(|to| (*to == Output::Captured, file_of(it, to)));
+    written(local) == written(feeder) && streams(local) == streams(feeder)
 }
 
-/// Whether `later` writes to a file that `feeder` has filled.
+/// Whether `later` changes a file that `feeder` has filled.
 pub fn overwrites(later: &Command, feeder: &Command) -> bool {
-    !written(later).is_disjoint(&written(feeder))
+    !changed(later).is_disjoint(&changed(feeder))
 }
 
 /// The commands inside `outer` that print to the file that it was redirected to.
@@ -114,12 +119,35 @@ pub fn sharing_a_file(outer: &Reached) -> impl Iterator<Item = &Reached> {
         .filter(move |inner| matches!(output, Output::File(_)) && inner.command.output == *output)
 }
 
+/// The files that get its output.
 fn written(command: &Command) -> BTreeSet<PathBuf> {
-    let copies =
-        command.arguments().iter().filter(|word| command.program() == "tee" && !word.starts_with('-'));
-    let redirect = if let Output::File(file) = &command.output { Some(file) } else { None };
-    let files = copies.chain(redirect).filter(|file| !file.starts_with("/dev/") && !file.contains(UNKNOWN));
-    files.map(|file| place(command, file)).collect()
+    let redirects = [&command.output, &command.errors].into_iter().filter_map(|to| file_of(command, to));
+    operand_files(command).take_while(|_| command.program() == "tee").chain(redirects).collect()
+}
+
+/// Those, and the files that it edits or removes.
+fn changed(command: &Command) -> BTreeSet<PathBuf> {
+    let mut files = written(command);
+    if COMMANDS.file_editors.has(command) {
+        files.extend(operand_files(command));
+    }
+    files
+}
+
+fn operand_files(command: &Command) -> impl Iterator<Item = PathBuf> {
+    command
+        .arguments()
+        .iter()
+        .filter(|word| !word.starts_with('-'))
+        .filter_map(|word| real_file(command, word))
+}
+
+fn file_of(command: &Command, stream: &Output) -> Option<PathBuf> {
+    if let Output::File(file) = stream { real_file(command, file) } else { None }
+}
+
+fn real_file(command: &Command, word: &str) -> Option<PathBuf> {
+    (!word.starts_with("/dev/") && !word.contains(UNKNOWN)).then(|| place(command, word))
 }
 
 fn place(command: &Command, word: &str) -> PathBuf {

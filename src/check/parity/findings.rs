@@ -1,13 +1,13 @@
 //! What is out of step, and what to paste to put it right.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
 
 use super::ci::{Ci, Item, Kind, Step, shown};
 use super::exemptions::Exemptions;
 use super::feeding::entangled;
 use super::gate::Gate;
-use super::snippet::{Snippet, stage_name};
+use super::snippet::{Snippet, carried, stage_name};
 use super::{Row, Status, known};
 use crate::check::workflows::{DIR, UNREADABLE};
 use crate::config::Key;
@@ -111,6 +111,7 @@ pub fn unreadable_files(ci: &Ci) -> impl Iterator<Item = Row> {
             reason: Some(finding.message.clone()),
             source: (usize::MAX, 0),
             is_whole_gate: false,
+            lacking_parts: Vec::new(),
         }
     })
 }
@@ -120,7 +121,7 @@ fn gap(row: &Row, stage: Option<String>) -> Finding {
     let Row { job, command, dir, .. } = row;
     let dirs = Vec::from_iter((dir != ".").then_some(dir));
     let reason = row.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
-    let exemption = Snippet::exemption(&row.workflow, job).key("dir", &dirs).key("command", &[command]);
+    let exemption = Snippet::exemption(&row.workflow, job).key("dir", &dirs).key("command", row.to_exempt());
     let exemption = exemption.key("reason", &[""]).0.replace("reason = \"\"\n", "reason = \"\"  # say why");
     if row.is_whole_gate {
         return Finding::error("whole-gate", format!("the job `{job}` runs the whole gate"))
@@ -154,16 +155,23 @@ fn lone_stage(row: &Row, item: &Item, project: &Project, name: &str) -> Option<S
         Input::Text(lines) => format!("{command} <<'END_OF_INPUT'\n{}\nEND_OF_INPUT", lines.trim_end()),
     };
     let stage = Snippet::stage(name).key(if row.dir.contains('*') { "each" } else { "dir" }, &dirs);
-    Some(stage.key("run", &[portable(&format!("{negation}{fed}"), project)]).0)
+    let run = portable(&format!("{negation}{fed}"), project);
+    Some(stage.key("run", &[&run]).env(&carried(&reached.command.env, &run, project.top())).0)
 }
 
-/// `None` if the steps start in several directories.
+/// `None` if the steps start in several directories, or give one variable several values.
 fn whole_stage(steps: &[&Step], project: &Project, name: &str) -> Option<String> {
     let dir =
         Some(&steps.first()?.start.dir).filter(|dir| steps.iter().all(|step| step.start.dir == **dir))?;
     let dirs = Vec::from_iter((*dir != project.root).then(|| project.name(dir)));
     let scripts: Vec<_> = steps.iter().map(|step| portable(step.script.trim(), project)).collect();
-    Some(Snippet::stage(name).key("dir", &dirs).key("run", &scripts).0)
+    let mut env = BTreeMap::new();
+    for (name, value) in steps.iter().flat_map(|step| carried(&step.start.env, &step.script, project.top())) {
+        if *env.entry(name).or_insert_with(|| value.clone()) != value {
+            return None;
+        }
+    }
+    Some(Snippet::stage(name).key("dir", &dirs).key("run", &scripts).env(&env).0)
 }
 
 /// A stage to paste must not hold this worktree's own path.

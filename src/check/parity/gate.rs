@@ -115,6 +115,19 @@ impl<'a> Gate<'a> {
         self.cover_parts(check, Terms { is_tolerated, has_wildcards })
     }
 
+    /// Of a call such as `make a b` that the gate runs only in part: the other parts, as typed.
+    pub fn lacking_parts(&mut self, check: &Reached, is_tolerated: bool) -> Vec<String> {
+        if check.via != Via::Launcher || check.inner.len() < 2 {
+            return Vec::new();
+        }
+        let (run, lacking): (Vec<_>, Vec<_>) =
+            inner_checks(check).partition(|part| self.cover(part, is_tolerated).is_ok());
+        let [run, lacking] = [run, lacking]
+            .map(|parts| BTreeSet::from_iter(parts.iter().map(|part| shown(&part.command.typed))));
+        // Parts that differ only in their package cannot be named apart.
+        if run.is_empty() || !run.is_disjoint(&lacking) { Vec::new() } else { Vec::from_iter(lacking) }
+    }
+
     /// Fails unless some place where the gate runs `check` is fed as it is in CI, by `feeders`.
     pub fn feeds_alike(
         &self,

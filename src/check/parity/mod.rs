@@ -62,6 +62,9 @@ pub struct Row {
     pub source: (usize, usize),
     #[serde(skip)]
     pub is_whole_gate: bool,
+    /// See [`Gate::lacking_parts`].
+    #[serde(skip)]
+    pub lacking_parts: Vec<String>,
 }
 
 /// Where legs differ about a command, the last of these counts.
@@ -93,6 +96,9 @@ impl Comparison {
         for (leg_index, leg) in ci.legs.iter().enumerate() {
             for (index, item) in leg.items.iter().enumerate() {
                 let mut row = Row::of(leg, item, (leg_index, index), project);
+                if let Some(check) = item.reached.as_ref().filter(|_| item.kind == Kind::Check) {
+                    row.lacking_parts = gate.lacking_parts(check, item.step.is_tolerated);
+                }
                 let cover = |check: &Rc<Reached>, is_tolerated| {
                     let answer = answers.entry((Rc::as_ptr(check), is_tolerated));
                     let stage = answer.or_insert_with(|| gate.cover(check, is_tolerated)).clone()?;
@@ -144,7 +150,13 @@ impl Row {
             reason: None,
             source,
             is_whole_gate: false,
+            lacking_parts: Vec::new(),
         }
+    }
+
+    /// The commands to name in an exemption, so that it excuses nothing that the gate runs.
+    pub fn to_exempt(&self) -> &[String] {
+        if self.lacking_parts.is_empty() { std::slice::from_ref(&self.command) } else { &self.lacking_parts }
     }
 
     fn judge<'a>(

@@ -1,10 +1,17 @@
 //! Pieces of `gate.toml`, to paste or to write.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
+use std::path::Path;
 
 use toml_edit::{Key, Value};
 
+use crate::formats::shell::{UNKNOWN, Variables, fits};
+
 const WIDTH: usize = 100;
+/// Variables that suit a runner, or only change how output looks.
+const RUNNERS_OWN: &str = "GITHUB_* RUNNER_* CI PATH *COLOR* COLUMNS TERM RUST_BACKTRACE CARGO_INCREMENTAL CARGO_NET_* CARGO_TERM_* \
+    CARGO_PROFILE_* CARGO_REGISTRIES_* RUSTUP_* RUSTC_WRAPPER SCCACHE_* PIP_* UV_PYTHON* UV_SYSTEM_PYTHON UV_NO_SYNC CC CXX GOPROXY *_OUTPUT_FORMAT *_VERSION MSRV *TOKEN*";
 
 /// A table of `gate.toml`, a key a line.
 pub struct Snippet(pub String);
@@ -53,4 +60,15 @@ pub fn stage_name(job: &str, is_taken: impl Fn(&str) -> bool) -> String {
     let name = job.replace(|c: char| !c.is_alphanumeric() && !"_-.".contains(c), "-");
     let numbered = (2..).map(|number| format!("{name}-{number}"));
     [name.clone()].into_iter().chain(numbered).find(|name| !is_taken(name)).unwrap_or_default()
+}
+
+/// The variables of CI's that a stage should set for `run`.
+pub fn carried(env: &Variables, run: &str, top: &Path) -> BTreeMap<String, String> {
+    let is_carried = |(name, value): &(&String, &String)| {
+        let is_runners =
+            RUNNERS_OWN.split(' ').any(|pattern| fits(pattern, "*", name)) && !run.contains(name.as_str());
+        let is_placed = value.contains(UNKNOWN) || value.contains(&*top.to_string_lossy());
+        !is_runners && !is_placed && !run.contains(&format!("{name}="))
+    };
+    env.iter().filter(is_carried).map(|(name, value)| (name.clone(), value.clone())).collect()
 }

@@ -85,6 +85,7 @@ impl<'t> Reader<'t> {
             condition: test.unwrap_or_default(),
             input: place.input.clone(),
             output: place.output.clone(),
+            errors: place.errors.clone(),
         });
     }
 

@@ -110,8 +110,12 @@ impl<'t> Reader<'t> {
         Ok(())
     }
 
+    fn after(&self, statement: Node<'_>) -> &'t str {
+        self.between(statement.end_byte(), self.script.len()).trim_start_matches([' ', '\t'])
+    }
+
     fn is_backgrounded(&self, statement: Node<'_>) -> bool {
-        let after = self.between(statement.end_byte(), self.script.len()).trim_start_matches([' ', '\t']);
+        let after = self.after(statement);
         after.starts_with('&') && !after.starts_with("&&") && !after.starts_with("&>")
     }
 
@@ -178,6 +182,9 @@ impl<'t> Reader<'t> {
             if index > 0 {
                 inner.input = self.piped_since(first);
             }
+            if self.after(stage).starts_with("|&") {
+                inner.errors = inner.output.clone();
+            }
             self.apart(|reader| reader.statement(stage, &inner))?;
         }
         Ok(())
@@ -186,7 +193,11 @@ impl<'t> Reader<'t> {
     fn piped_since(&self, first: usize) -> Input {
         let sources =
             self.commands[first..].iter().take(MAX_PIPED).filter(|it| it.mask != Some(Mask::Substitution));
-        Input::Pipe(sources.map(|it| it.typed.as_str()).collect::<Vec<_>>().join(" | "))
+        let piped = |it: &Command| match it.errors {
+            Output::Pipe | Output::Captured => format!("{} 2>&1", it.typed),
+            _ => it.typed.clone(),
+        };
+        Input::Pipe(sources.map(piped).collect::<Vec<_>>().join(" | "))
     }
 
     fn pipe_stage(&self, place: &Place, is_last: bool) -> Place {
@@ -223,6 +234,9 @@ impl<'t> Reader<'t> {
                 for command in &mut self.commands[before..earlier] {
                     if command.output == inner.output {
                         command.output = place.output.clone();
+                    }
+                    if command.errors == inner.errors {
+                        command.errors = place.errors.clone();
                     }
                 }
             }

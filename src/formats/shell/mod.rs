@@ -43,6 +43,8 @@ pub struct Command {
     pub condition: String,
     pub input: Input,
     pub output: Output,
+    /// Where its stderr goes.
+    pub errors: Output,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

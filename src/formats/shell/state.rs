@@ -114,6 +114,7 @@ pub struct Place {
     pub conditional: bool,
     pub input: Input,
     pub output: Output,
+    pub errors: Output,
 }
 
 impl Place {
@@ -127,6 +128,7 @@ impl Place {
             conditional: false,
             input: Input::Inherited,
             output: Output::Inherited,
+            errors: Output::Inherited,
         }
     }
 

@@ -58,7 +58,12 @@ impl<'t> Reader<'t> {
         let target = self.value(first, &lost)?;
         match self.between(node.start_byte(), first.start_byte()).trim() {
             "<" => place.input = Input::File(target),
-            ">" | ">>" | "1>" | "&>" | "&>>" | ">|" => place.output = Output::File(target),
+            ">" | ">>" | "1>" | ">|" => place.output = Output::File(target),
+            "2>" | "2>>" => place.errors = Output::File(target),
+            "&>" | "&>>" => {
+                (place.output, place.errors) = (Output::File(target.clone()), Output::File(target))
+            }
+            "2>&" if target == "1" => place.errors = place.output.clone(),
             _ => {}
         }
         Ok(targets)

@@ -7,7 +7,8 @@ use super::job::Job;
 use crate::check::parity::ci::{Item, Kind, shown};
 use crate::check::parity::feeding;
 use crate::check::parity::known::{self, COMMANDS};
-use crate::formats::shell::{Command, Input, Mask, Output, UNKNOWN, Variables, fits};
+use crate::check::parity::snippet::carried;
+use crate::formats::shell::{Command, Input, Mask, Output, UNKNOWN};
 use crate::init::stages::{Dirs, Entry};
 use crate::init::{Place, machine, stock};
 use crate::model::{Globs, text};
@@ -15,9 +16,6 @@ use crate::reach::{Reach, Reached};
 use crate::sys::walk::{self, Want};
 
 const UNKNOWN_PART: &str = "part of it is known only when CI runs";
-/// Variables that suit a runner, or only change how output looks.
-const RUNNERS_OWN: &str = "GITHUB_* RUNNER_* CI PATH *COLOR* COLUMNS TERM RUST_BACKTRACE CARGO_INCREMENTAL CARGO_NET_* CARGO_TERM_* \
-    CARGO_PROFILE_* CARGO_REGISTRIES_* RUSTUP_* RUSTC_WRAPPER SCCACHE_* PIP_* UV_PYTHON* UV_SYSTEM_PYTHON UV_NO_SYNC CC CXX GOPROXY *_OUTPUT_FORMAT *_VERSION MSRV *TOKEN*";
 
 /// `check` is the command of the item at `index`, or a part of it. `step` is every item of that one's step.
 pub fn entry(
@@ -60,7 +58,7 @@ pub fn entry(
     } else {
         return Err("it is part of a script that also sets up the runner".to_owned());
     };
-    let env = carried(env, &run, place);
+    let env = carried(env, &run, &place.top);
     let run =
         run.replace(&*place.root.to_string_lossy(), "$GATE_ROOT").replace("GITHUB_WORKSPACE", "GATE_ROOT");
     let has_unknown_setting =
@@ -139,17 +137,6 @@ fn with_toolchain(check: &Reached, job: &Job<'_>, place: &Place) -> Result<Strin
         Some(name) if words[0] == "cargo" => Ok(plain.replacen("cargo ", &format!("cargo +{name} "), 1)),
         Some(name) => Ok(format!("RUSTUP_TOOLCHAIN={name} {plain}")),
     }
-}
-
-/// The variables that the stage should set for `run`.
-fn carried(env: &Variables, run: &str, place: &Place) -> BTreeMap<String, String> {
-    let is_carried = |(name, value): &(&String, &String)| {
-        let is_runners =
-            RUNNERS_OWN.split(' ').any(|pattern| fits(pattern, "*", name)) && !run.contains(name.as_str());
-        let is_placed = value.contains(UNKNOWN) || value.contains(&*place.top.to_string_lossy());
-        !is_runners && !is_placed && !run.contains(&format!("{name}="))
-    };
-    env.iter().filter(is_carried).map(|(name, value)| (name.clone(), value.clone())).collect()
 }
 
 fn reads_an_unset_variable(run: &str, env: &BTreeMap<String, String>) -> bool {

@@ -35,6 +35,7 @@ pub struct Commands {
     pub intrusions: Patterns,
     pub rewrites: Patterns,
     pub edit_finders: Patterns,
+    pub file_editors: Patterns,
     pub formatters: Patterns,
     pub linters: Patterns,
     pub builders: Patterns,
