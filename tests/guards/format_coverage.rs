@@ -142,9 +142,21 @@ fn gofmt_counts_only_where_its_list_is_read() {
     assert_eq!(missed(r#"out=$(gofmt -l .); if [ -n "$out" ]; then echo "$out"; exit 1; fi"#), "");
     assert_eq!(missed("gofmt -d . | diff /dev/null -"), "");
     assert_eq!(missed("gofmt -l . | tee list; test ! -s list"), "");
-    assert_eq!(missed("gofmt -l . | while read -r file; do echo $file; exit 1; done"), "");
-    assert_eq!(missed("gofmt -l . > list; test -s list || exit 0; cat list; exit 1"), "");
+    for fails in [
+        "gofmt -l . | while read -r file; do echo $file; exit 1; done",
+        "gofmt -l . > list; test -s list || exit 0; cat list; exit 1",
+        "gofmt -l . | sort > list; test ! -s ./list",
+        r#"OUT=fmt.txt; gofmt -l . | tee "$OUT" /dev/stderr; [ ! -s "$OUT" ]"#,
+        r#"list=$(mktemp); gofmt -l . > "$list"; test ! -s "$list""#,
+        r#"gofmt -l . > list; test -z "$(cat list)""#,
+        "gofmt -l . > list; ! cat list | grep .",
+    ] {
+        assert_eq!(missed(fails), "", "{fails}");
+    }
     for never_fails in [
+        "gofmt -l . | tee list; go version | grep go1",
+        r#"gofmt -l . | tee list; test -n "$HOME""#,
+        "gofmt -l . | tee list; test -f list",
         "gofmt -l . > list; go vet ./... || exit 1",
         "gofmt -l . > list; if [ -s list ]; then echo ugly; fi; go vet ./... || exit 1",
         r#"if [ -n "$(gofmt -l .)" ]; then echo ugly; fi"#,

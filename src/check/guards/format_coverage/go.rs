@@ -19,35 +19,51 @@ const NEARBY: usize = 5;
 pub fn gofmt(call: &Call<'_>) -> Swept {
     let (command, arguments) = (call.command, call.arguments("-r -local -lang -modpath"));
     // `-l` succeeds whatever it lists, as does `-d` before Go 1.26, so the list has to be tested.
-    let list = match (&command.output, call.later.first()) {
-        (Output::File(list), _) => Some(list),
-        (_, Some(next)) if next.program() == "tee" => next.arguments().last(),
-        _ => None,
+    let is_read = command.mask != Some(Mask::Ignored) && is_tested(command, call.later);
+    let is_check = arguments.has("-l -d") && is_read || arguments.has("-w") && call.is_compared;
+    let is_check = is_check && !arguments.operands.is_empty();
+    Ok(is_check.then(|| call.sweep(&LANGUAGE, call.paths(&arguments.operands))).into_iter().collect())
+}
+
+/// Whether one of the commands after `lister` fails the script on what that printed.
+fn is_tested(lister: &Command, later: &[&Command]) -> bool {
+    let piped = later.iter().take_while(|it| matches!(it.input, Input::Pipe(_))).count();
+    let (pipe, later) = (&later[..piped], &later[..later.len().min(piped + NEARBY)]);
+    let mut files = Vec::new();
+    for command in pipe.iter().chain([&lister]) {
+        files.extend(
+            command.arguments().iter().filter(|word| command.program() == "tee" && !word.starts_with('-')),
+        );
+        files.extend(if let Output::File(file) = &command.output { Some(file) } else { None });
+    }
+    let is_list =
+        |word: &String| files.iter().any(|it| it.trim_start_matches("./") == word.trim_start_matches("./"));
+    let names_list = |it: &Command| {
+        it.words.iter().any(is_list) || matches!(&it.input, Input::File(file) if is_list(file))
     };
-    let sees_the_list = |next: &Command| {
-        list.is_some_and(|list| next.typed.contains(list.trim_start_matches("./")))
-            || next.input != Input::Inherited
-            || next.words.iter().any(|word| word.contains(UNKNOWN))
+    let sees_list = |at: usize, test: &Command| {
+        // Through a variable, a substitution or another pipe.
+        let is_indirect =
+            test.input != Input::Inherited || test.words.iter().any(|word| word.contains(UNKNOWN));
+        let is_held =
+            lister.output == Output::Captured || later[piped.min(at)..at].iter().any(|it| names_list(it));
+        at < piped || names_list(test) || is_indirect && is_held
     };
-    let nearby = || call.later.iter().take(NEARBY);
-    let fails_after = |test: &Command| {
-        nearby().any(|next| {
+    let leads_to_exit = |test: &Command| {
+        later.iter().any(|next| {
             matches!(next.program(), "exit" | "false")
                 && next.mask.is_none()
                 && next.arguments() != ["0"]
                 && next.condition.ends_with(&test.typed)
         })
     };
-    let is_test = |next: &&Command| {
+    let is_test = |(at, next): (usize, &&Command)| {
         matches!(next.program(), "test" | "grep" | "diff" | "read")
-            && sees_the_list(next)
-            && (matches!(next.mask, None | Some(Mask::Negated)) || fails_after(next))
+            && !matches!(next.arguments(), [flag, _] if next.program() == "test" && ["-e", "-f"].contains(&flag.as_str()))
+            && sees_list(at, next)
+            && (matches!(next.mask, None | Some(Mask::Negated)) || leads_to_exit(next))
     };
-    let is_read =
-        command.output != Output::Inherited && command.mask != Some(Mask::Ignored) && nearby().any(is_test);
-    let is_check = arguments.has("-l -d") && is_read || arguments.has("-w") && call.is_compared;
-    let is_check = is_check && !arguments.operands.is_empty();
-    Ok(is_check.then(|| call.sweep(&LANGUAGE, call.paths(&arguments.operands))).into_iter().collect())
+    lister.output != Output::Inherited && later.iter().enumerate().any(is_test)
 }
 
 pub fn go_fmt(call: &Call<'_>) -> Swept {
