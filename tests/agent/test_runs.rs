@@ -164,6 +164,13 @@ fn gemini_s_result_is_read_from_its_last_lines() {
 }
 
 #[test]
+fn the_block_says_why_a_receipt_from_another_shell_does_not_count() {
+    let (project, agent) = Agent::at_work("[[stage]]\nname = 'a'\nrun = 'true'");
+    project.env("SKIP", "a").gate("run").exits(0).says("receipt kept");
+    agent.claims().blocks("other variables that narrow checks");
+}
+
+#[test]
 fn a_receipt_that_counts_only_in_another_shell_does_not_revive_a_pass() {
     let (project, agent) =
         Agent::at_work("[agent]\naccept = 'tests'\n[[stage]]\nname = 'a'\nrun = 'test -n \"$SKIP\"'");

@@ -46,8 +46,15 @@ impl Evidence {
                     words.push((written_ms(&project.store.report_file()), failure));
                 }
                 report => {
-                    near_miss = report.as_ref().and_then(why_no_receipt);
-                    ends_in_receipt = has_receipt && report.is_some_and(|report| report.receipt);
+                    const VOID: &str = "The last run's receipt does not count here: it has expired, or was made \
+                        under other variables that narrow checks, such as `SKIP`, or on another merge base.";
+                    let left_one = report.as_ref().is_some_and(|report| report.receipt);
+                    near_miss = if left_one && !has_receipt {
+                        Some(VOID.to_owned())
+                    } else {
+                        report.as_ref().and_then(why_no_receipt)
+                    };
+                    ends_in_receipt = has_receipt && left_one;
                 }
             }
         }

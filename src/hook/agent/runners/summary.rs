@@ -26,7 +26,7 @@ pub fn says_none_passed(output: &str) -> Option<String> {
     let (mut output, mut all_skipped) = (anstream::adapter::strip_str(output).to_string(), None);
     for tally in summaries.values().filter_map(|summary| summary.tally.as_deref()) {
         let unless_all_skipped = |counts: &Captures<'_>| {
-            if counts[1] != counts[2] {
+            if counts[1].parse::<u64>().ok() > counts[2].parse().ok() {
                 return counts[0].to_owned();
             }
             all_skipped = Some(Vec::from_iter(counts[0].split_whitespace()).join(" "));
@@ -95,6 +95,15 @@ mod tests {
             assert_eq!(says_none_passed(some), None);
             assert_eq!(says_none_passed(&format!("{none}\n{some}\n{none}")), None);
         }
+    }
+
+    #[test]
+    fn a_class_that_unittest_skipped_hides_no_pass_and_makes_none() {
+        let output = |marks: &str, skipped| {
+            format!("{marks}\n{}\nRan 1 test in 0.000s\n\nOK (skipped={skipped})", "-".repeat(70))
+        };
+        assert_eq!(says_none_passed(&output(".s", 1)), None);
+        assert_eq!(says_none_passed(&output("ss", 2)).unwrap(), "Ran 1 test in 0.000s OK (skipped=2)");
     }
 
     #[test]
