@@ -12,9 +12,10 @@ static IGNORED: LazyLock<Vec<&str>> = LazyLock::new(|| {
 });
 
 /// Variables by which common tools are told to check less.
-const NARROWING: &str = "CARGO_BUILD_RUSTFLAGS CI GNUMAKEFLAGS GOFLAGS INSTA_FORCE_PASS LEFTHOOK LEFTHOOK_EXCLUDE MAKEFLAGS \
-    MAVEN_ARGS MOCHA_OPTIONS NEXTEST_PROFILE NOXSESSION NPM_CONFIG_IGNORE_SCRIPTS PREK_SKIP PYTEST_ADDOPTS RUSTDOCFLAGS \
-    RUSTFLAGS SHELLCHECK_OPTS SKIP SPEC_OPTS TESTOPTS TOXENV TOX_SKIP_ENV npm_config_ignore_scripts";
+const NARROWING: &str = "CARGO_BUILD_RUSTDOCFLAGS CARGO_BUILD_RUSTFLAGS CARGO_ENCODED_RUSTDOCFLAGS CARGO_ENCODED_RUSTFLAGS \
+    CI GNUMAKEFLAGS GOFLAGS INSTA_FORCE_PASS LEFTHOOK LEFTHOOK_EXCLUDE MAKEFLAGS MAVEN_ARGS MOCHA_OPTIONS NEXTEST_PROFILE \
+    NOXSESSION NPM_CONFIG_IGNORE_SCRIPTS PREK_SKIP PYTEST_ADDOPTS RUSTDOCFLAGS RUSTFLAGS SHELLCHECK_OPTS SKIP SPEC_OPTS \
+    TESTOPTS TOXENV TOX_SKIP_ENV npm_config_ignore_scripts";
 
 /// Whether the variable says only where a command was typed.
 pub fn is_ambient(name: &str) -> bool {
@@ -38,11 +39,13 @@ impl Config {
 
 /// Some variables mostly hold options that change no verdict, such as `-j` or a linker's name.
 fn narrows(name: &str, value: &str) -> bool {
-    let mut words = value.split_whitespace();
+    // Cargo's encoded flags have the unit separator between them.
+    let mut words = value.split_whitespace().flat_map(|word| word.split('\x1f'));
     match name {
         "CI" => ["false", "0"].contains(&value),
         "GNUMAKEFLAGS" | "MAKEFLAGS" => words.enumerate().any(|(place, word)| narrows_make(word, place == 0)),
-        "CARGO_BUILD_RUSTFLAGS" | "RUSTDOCFLAGS" | "RUSTFLAGS" => {
+        "NPM_CONFIG_IGNORE_SCRIPTS" | "npm_config_ignore_scripts" => !["false", ""].contains(&value),
+        _ if name.ends_with("RUSTFLAGS") || name.ends_with("RUSTDOCFLAGS") => {
             words.any(|word| ["-A", "--allow", "--cap-lints"].iter().any(|flag| word.starts_with(flag)))
         }
         _ => true,
@@ -67,7 +70,7 @@ mod tests {
     use super::narrows;
 
     #[test]
-    fn only_some_options_of_make_and_rustc_narrow_a_check() {
+    fn only_some_options_of_make_rustc_and_npm_narrow_a_check() {
         for flags in ["irR", "Bi", "q", "-k -n", "w --recon", " -- TESTS=quick"] {
             assert!(narrows("MAKEFLAGS", flags), "{flags}");
         }
@@ -76,6 +79,13 @@ mod tests {
             assert!(!narrows("MAKEFLAGS", flags), "{flags}");
         }
         assert!(narrows("RUSTFLAGS", "--cap-lints allow") && narrows("RUSTDOCFLAGS", "-Awarnings"));
+        assert!(
+            narrows("CARGO_ENCODED_RUSTFLAGS", "-g\x1f-Awarnings")
+                && !narrows("CARGO_ENCODED_RUSTFLAGS", "-g")
+        );
+        assert!(
+            narrows("npm_config_ignore_scripts", "true") && !narrows("npm_config_ignore_scripts", "false")
+        );
         assert!(!narrows("RUSTFLAGS", "-C link-arg=-fuse-ld=mold -D warnings"));
     }
 }
