@@ -38,6 +38,8 @@ pub struct Reached {
     pub command: Command,
     /// The absolute file that `command.line` is in. `None` for the script that was given.
     pub written_in: Option<PathBuf>,
+    /// Equal for the commands that share a shell, and so its variables. It is 0 in the script that was given.
+    pub shell: usize,
     pub via: Via,
     /// The absolute file that it reads its commands from or runs: a manifest, a Makefile, a script.
     pub file: Option<PathBuf>,
@@ -113,7 +115,7 @@ impl Reach {
 
     fn follow_within_limits(&mut self, command: Command) -> Reached {
         self.limit = MAX_COMMANDS.min(self.followed + MAX_FROM_ONE);
-        let reached = self.follow(command, None);
+        let reached = self.follow(command, None, 0);
         match self.followed > self.limit {
             true => Reached {
                 via: Via::Unreadable(Obstacle::Command(TOO_MANY.to_owned())),
@@ -124,10 +126,11 @@ impl Reach {
         }
     }
 
-    fn follow(&mut self, command: Command, written_in: Option<&Path>) -> Reached {
+    fn follow(&mut self, command: Command, written_in: Option<&Path>, shell: usize) -> Reached {
         let here = (command.dir.clone(), command.words.clone());
         let written_in = written_in.map(Path::to_path_buf);
-        let mut reached = Reached { command, written_in, via: Via::Nothing, file: None, inner: Vec::new() };
+        let mut reached =
+            Reached { command, written_in, shell, via: Via::Nothing, file: None, inner: Vec::new() };
         self.followed += 1;
         if self.way.contains(&here) {
             reached.via = Via::Unreadable(Obstacle::Cycle(reached.command.typed.clone()));
@@ -163,7 +166,7 @@ impl Reach {
     /// Records that `outer` is a way to write `command`.
     fn launch(&mut self, outer: &mut Reached, command: Command) {
         outer.via = Via::Launcher;
-        outer.inner.push(self.follow(command, outer.written_in.as_deref()));
+        outer.inner.push(self.follow(command, outer.written_in.as_deref(), outer.shell));
     }
 
     /// Adds the commands of `script` to `outer`. It is written at `place`, or else inside `outer` itself.
@@ -181,6 +184,7 @@ impl Reach {
             Some((file, _)) => self.obstacle(file, Some(first_line + fault.line - 1), fault.message),
             None => Obstacle::Command(fault.message),
         })?;
+        let shell = self.followed;
         for mut command in commands {
             command.line += first_line - 1;
             command.mask = outer.command.mask.or(command.mask);
@@ -189,7 +193,7 @@ impl Reach {
             if command.output == Output::Inherited {
                 command.output = outer.command.output.clone();
             }
-            outer.inner.push(self.follow(command, file.as_deref()));
+            outer.inner.push(self.follow(command, file.as_deref(), shell));
         }
         Ok(())
     }

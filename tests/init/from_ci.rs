@@ -188,6 +188,14 @@ fn a_goal_that_edits_does_not_take_the_tests_with_it() {
 }
 
 #[test]
+fn recipes_that_share_a_file_are_kept_in_their_order() {
+    let project = with_jobs("  all: {steps: [run: make report, run: make verify]}");
+    project.write("Makefile", "report: ; ./lint > out\nverify: ; test ! -s out\n");
+    assert_eq!(commands(&init(&project)), ["make report", "make verify"]);
+    project.gate("parity").exits(0).says("2 checks covered");
+}
+
+#[test]
 fn a_look_for_edits_is_left_out_with_its_generator() {
     for look in ["git diff --exit-code", "make look", r#"test -z "$(git status --porcelain)""#] {
         let project =

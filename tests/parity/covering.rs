@@ -263,6 +263,32 @@ fn a_feeder_counts_only_where_it_is_sure_to_reach_the_assertion() {
 }
 
 #[test]
+fn recipes_are_held_to_what_feeds_them_and_to_nothing_else() {
+    let makefile = "all: tidy report verify capture lint\n\
+        tidy: generate look\ngenerate: ; go generate\nlook: ; git diff --exit-code\n\
+        report: ; ./lint > out\nverify: ; test ! -s out\n\
+        capture: ; x=$$(./list); test -z \"$$x\"\n\
+        lint: ; test -n \"$$(./count)\"\n";
+    for (ci, gate, expected) in [
+        ("make report\n- run: make verify", "'./lint', 'make verify'", false),
+        ("make report\n- run: make verify", "'make verify', 'make report'", false),
+        ("make report\n- run: make verify", "'./lint > out', 'make verify'", true),
+        ("./lint > out\n- run: sh verify.sh", "'./lint', 'sh verify.sh'", false),
+        ("./lint > out\n- run: sh verify.sh", "'make report', 'sh verify.sh'", true),
+        ("make generate look", "'make look', 'make generate'", false),
+        ("make generate look", "'make generate', 'make look'", true),
+        ("make capture", r#"'x=$(./list)', 'test -z "$x"'"#, false),
+        ("bash -c './lint > out; test ! -s out'", "'./lint', 'test ! -s out'", false),
+        ("make", "'make tidy', 'make report verify', 'make capture', 'make lint'", true),
+        ("make", "'make all'", true),
+    ] {
+        let project = project(&format!("run = [{gate}]"), &format!("- run: {ci}"));
+        project.write("Makefile", makefile).write("verify.sh", "test ! -s out");
+        assert_eq!(is_covered(&project), expected, "{ci} by {gate}");
+    }
+}
+
+#[test]
 fn the_stage_to_paste_has_the_steps_variables_and_pipes_its_errors() {
     let steps = "- run: ./lint > out; test ! -s out\n  env: {MODE: strict, FORCE_COLOR: 1}\n\
         - run: ./build 2>&1 | grep -q done\n  env: {TARGET: web}";
@@ -281,4 +307,18 @@ fn the_stage_to_paste_holds_no_path_of_this_machine() {
         .gate("parity")
         .exits(1)
         .says(r#"run = "lint $GATE_ROOT/x""#);
+    for step in [
+        r#"lint '${{ github.workspace }}/a b' "it's ${{ github.workspace }}" \' ${{ github.workspace }}"#,
+        "cargo doc\n  env: {RUSTDOCFLAGS: '--html-in-header ${{ github.workspace }}/h'}",
+    ] {
+        for dir in [".", "web"] {
+            let project = project("run = 'a'", &format!("- run: {step}")).at(dir);
+            let project = project.write("gate.toml", "[[stage]]\nname = 'a'\nuses = 'parity'\n");
+            let report = project.gate("parity --json").exits(1).json();
+            let remedy = report["findings"][0]["remedy"].as_str().unwrap();
+            let stage = &remedy[remedy.find("[[stage]]").unwrap()..remedy.find("or exempt").unwrap()];
+            assert!(!stage.contains(project.sandbox.to_str().unwrap()), "{stage}");
+            assert!(is_covered(project.write("gate.toml", stage)), "{stage}");
+        }
+    }
 }

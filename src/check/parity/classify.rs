@@ -19,6 +19,14 @@ pub fn inner_checks(outer: &Reached) -> impl Iterator<Item = &Reached> {
         .filter_map(|(inner, is_check)| is_check.then_some(inner))
 }
 
+/// The checks that `outer` is no more than, so that a gate may run them in its place.
+pub fn parts(outer: &Reached) -> Vec<&Reached> {
+    match outer.via {
+        Via::Launcher | Via::Recipe => inner_checks(outer).collect(),
+        _ => Vec::new(),
+    }
+}
+
 /// `script_looks` tells a test of something that the script found out from a test of CI's own bookkeeping.
 fn is_check(reached: &Reached, script_looks: bool) -> bool {
     let command = &reached.command;

@@ -2,39 +2,37 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::ptr;
 use std::rc::Rc;
 
 use super::ci::{Item, Kind, Step};
+use super::classify::parts;
 use super::known::COMMANDS;
 use crate::formats::shell::{Command, Input, Output, UNKNOWN};
 use crate::model::text;
-use crate::reach::Reached;
+use crate::reach::{Reached, Via};
 
-/// The commands of a leg that feed the item at `index`, each with its own item.
-pub fn feeders(items: &[Item], index: usize) -> Vec<(&Item, &Command)> {
-    let earlier = items[..index].iter().filter_map(|item| Some((item, item.reached.as_deref()?)));
-    let mut feeders = Vec::new();
-    if items[index].kind == Kind::Check && items[index].reached.as_deref().is_some_and(looks_for_edits) {
-        for (item, outer) in earlier.clone().filter(|(item, _)| item.kind == Kind::Check) {
-            let edits = outer.all().map(|it| &it.command).filter(|it| COMMANDS.rewrites.has(it));
-            feeders.extend(edits.map(|command| (item, command)));
-        }
+/// A check, and the earlier commands of its job whose work it judges.
+pub struct Fed<'a> {
+    pub check: &'a Reached,
+    pub feeders: Vec<Placed<'a>>,
+}
+
+/// The command of an item, or one that it reaches.
+#[derive(Clone, Copy)]
+pub struct Placed<'a> {
+    pub item: &'a Item,
+    pub reached: &'a Reached,
+}
+
+/// The item at `index`, or those of its [`parts`], that earlier commands feed.
+pub fn fed(items: &[Item], index: usize) -> Vec<Fed<'_>> {
+    let mut found = Vec::new();
+    let judges = |it: &Placed<'_>| it.assertions().next().is_some() || looks_for_edits(it.reached);
+    if let Some(check) = Placed::of(&items[index]).filter(|it| it.item.kind == Kind::Check && judges(it)) {
+        check.find_fed(&mut items[..index].iter().filter_map(Placed::of).collect(), &mut found);
     }
-    if let Some(assertion) = Assertion::of(&items[index]) {
-        let mut fillers = Vec::new();
-        for (item, outer) in earlier {
-            if assertion.is_fed_by(item) {
-                fillers.push((item, &outer.command));
-            } else {
-                let inner = outer.all().map(|it| &it.command).filter(|it| assertion.reads_from(it));
-                fillers.extend(inner.map(|command| (item, command)));
-            }
-        }
-        // What is done to a file before it is filled is set-up.
-        let is_setup = |it: &Command| COMMANDS.file_editors.has(it) && it.output == Output::Inherited;
-        feeders.extend(fillers.into_iter().skip_while(|(_, command)| is_setup(command)));
-    }
-    feeders
+    found
 }
 
 /// As `git diff --exit-code` and `test -z "$(git status --porcelain)"` do.
@@ -48,54 +46,113 @@ pub fn looks_for_edits(check: &Reached) -> bool {
 
 /// If the item at `index` is fed or feeds another: the steps that must be run whole for it to mean anything.
 pub fn entangled(items: &[Item], index: usize) -> Vec<&Step> {
-    let can_feed =
-        items[index].command().is_some_and(|it| it.output != Output::Inherited || !written(it).is_empty());
-    let is_fed = |at: &usize| Assertion::of(&items[*at]).is_some_and(|it| it.is_fed_by(&items[index]));
-    let last = can_feed.then(|| (index + 1..items.len()).find(is_fed)).flatten().unwrap_or(index);
-    let mut steps: Vec<_> = feeders(items, last).into_iter().map(|(item, _)| &*item.step).collect();
+    let can_feed = |it: &Command| it.output != Output::Inherited || !written(it).is_empty();
+    let feeder = Placed::of(&items[index]).filter(|it| can_feed(it.command()));
+    let reader = feeder.and_then(|feeder| {
+        (index + 1..items.len()).find(|at| {
+            let check = Placed::of(&items[*at]).filter(|it| it.item.kind == Kind::Check);
+            check.is_some_and(|check| check.assertions().any(|it| it.is_fed_by(feeder)))
+        })
+    });
+    let last = reader.unwrap_or(index);
+    let feeding: BTreeSet<_> = feeders_before(items, last).map(|it| ptr::from_ref(it.item)).collect();
+    let feeding = items[..last].iter().filter(|item| feeding.contains(&ptr::from_ref(*item)));
+    let mut steps: Vec<_> = feeding.map(|item| &*item.step).collect();
     steps.extend((!steps.is_empty()).then_some(&*items[last].step));
-    steps.dedup_by(|a, b| std::ptr::eq(*a, *b));
+    steps.dedup_by(|a, b| ptr::eq(*a, *b));
     steps
 }
 
-struct Assertion<'a> {
-    command: &'a Command,
-    step: &'a Rc<Step>,
+/// Whether the item at `index` is a recipe that reads the files of other recipes, and of nothing else.
+pub fn is_fed_between_recipes(items: &[Item], index: usize) -> bool {
+    let mut feeders = feeders_before(items, index).peekable();
+    items[index].reached.as_ref().is_some_and(|it| !it.inner.is_empty() && !looks_for_edits(it))
+        && feeders.peek().is_some()
+        && feeders.all(|it| it.reached.shell != 0)
 }
 
-impl<'a> Assertion<'a> {
+/// The feeders of the item at `index` that are in other items.
+fn feeders_before(items: &[Item], index: usize) -> impl Iterator<Item = Placed<'_>> {
+    let feeders = fed(items, index).into_iter().flat_map(|it| it.feeders);
+    feeders.filter(move |it| !ptr::eq(it.item, &items[index]))
+}
+
+impl<'a> Placed<'a> {
     fn of(item: &'a Item) -> Option<Self> {
-        let command = item.command().filter(|it| item.kind == Kind::Check && COMMANDS.assertions.has(it))?;
-        Some(Self { command, step: &item.step })
+        Some(Self { item, reached: item.reached.as_deref()? })
     }
 
-    fn is_fed_by(&self, earlier: &Item) -> bool {
-        let Command { words, typed, .. } = self.command;
-        match earlier.command() {
-            // What is substituted in place goes wherever the assertion does.
-            Some(feeder) if feeder.output == Output::Captured => {
-                Rc::ptr_eq(&earlier.step, self.step)
-                    && words.iter().any(|word| word.contains(UNKNOWN))
-                    && !typed.contains(&feeder.typed)
-            }
-            feeder => feeder.is_some_and(|feeder| self.reads_from(feeder)),
+    fn at(self, reached: &'a Reached) -> Self {
+        Self { reached, ..self }
+    }
+
+    fn all(self) -> impl Iterator<Item = Self> {
+        self.reached.all().map(move |it| self.at(it))
+    }
+
+    fn assertions(self) -> impl Iterator<Item = Self> {
+        self.all().filter(|it| COMMANDS.assertions.has(it.command()))
+    }
+
+    fn find_fed(self, earlier: &mut Vec<Self>, found: &mut Vec<Fed<'a>>) {
+        let (mut parts, before) = (parts(self.reached).into_iter().peekable(), earlier.len());
+        if parts.peek().is_none() {
+            let feeders = [self.editors(earlier), self.fillers(earlier)].concat();
+            return found.extend((!feeders.is_empty()).then_some(Fed { check: self.reached, feeders }));
         }
+        for inner in &self.reached.inner {
+            if parts.next_if(|part| ptr::eq(*part, inner)).is_some() {
+                self.at(inner).find_fed(earlier, found);
+            }
+            earlier.push(self.at(inner));
+        }
+        earlier.truncate(before);
     }
 
-    fn reads_from(&self, feeder: &Command) -> bool {
-        let Command { words, input, .. } = self.command;
+    /// The formatters and generators whose edits it looks for.
+    fn editors(self, earlier: &[Self]) -> Vec<Self> {
+        let earlier = if looks_for_edits(self.reached) { earlier } else { &[] };
+        let commands = earlier.iter().filter(|it| it.item.kind == Kind::Check).flat_map(|it| it.all());
+        commands.filter(|it| it.reached.via != Via::Launcher && COMMANDS.rewrites.has(it.command())).collect()
+    }
+
+    /// The commands that fill the files and variables that it reads.
+    fn fillers(self, earlier: &[Self]) -> Vec<Self> {
+        let assertions: Vec<_> = self.assertions().collect();
+        let earlier = if assertions.is_empty() { &[] } else { earlier };
+        let (mut fillers, mut pending) = (Vec::new(), Vec::from_iter(earlier.iter().rev().copied()));
+        while let Some(next) = pending.pop() {
+            // What is done to a file before it is filled is set-up.
+            let is_setup = |it: &Command| {
+                fillers.is_empty() && COMMANDS.file_editors.has(it) && it.output == Output::Inherited
+            };
+            if !assertions.iter().any(|it| it.is_fed_by(next)) {
+                pending.extend(next.reached.inner.iter().rev().map(|it| next.at(it)));
+            } else if !is_setup(next.command()) {
+                fillers.push(next);
+            }
+        }
+        fillers
+    }
+
+    pub fn command(self) -> &'a Command {
+        &self.reached.command
+    }
+
+    fn is_fed_by(self, feeder: Self) -> bool {
+        let Command { words, typed, input, .. } = self.command();
+        if feeder.command().output == Output::Captured {
+            // What is substituted in place goes wherever the assertion does.
+            return Rc::ptr_eq(&feeder.item.step, &self.item.step)
+                && feeder.reached.shell == self.reached.shell
+                && words.iter().any(|word| word.contains(UNKNOWN))
+                && !typed.contains(&feeder.command().typed);
+        }
         let input = if let Input::File(file) = input { Some(file) } else { None };
-        changed(feeder)
-            .iter()
-            .any(|file| words.iter().chain(input).any(|word| place(self.command, word) == *file))
+        let reads =
+            |file: &PathBuf| words.iter().chain(input).any(|word| place(self.command(), word) == *file);
+        changed(feeder.command()).iter().any(reads)
     }
-}
-
-/// Whether one command of a recipe may judge what an earlier one wrote.
-pub fn feeds_itself(recipe: &Reached) -> bool {
-    let writes = |it: &Command| !written(it).is_empty() || COMMANDS.rewrites.has(it);
-    let mut later = recipe.all().skip(1).map(|it| &it.command).skip_while(|it| !writes(it)).skip(1);
-    later.any(|it| COMMANDS.assertions.has(it) || COMMANDS.edit_finders.has(it))
 }
 
 /// Whether the output of `local` goes where that of `feeder` does.

@@ -7,7 +7,7 @@ use super::ci::{Ci, Item, Kind, Step, shown};
 use super::exemptions::Exemptions;
 use super::feeding::entangled;
 use super::gate::Gate;
-use super::snippet::{Snippet, carried, stage_name};
+use super::snippet::{Snippet, carried, portable, stage_name};
 use super::{Row, Status, known};
 use crate::check::workflows::{DIR, UNREADABLE};
 use crate::config::Key;
@@ -155,7 +155,7 @@ fn lone_stage(row: &Row, item: &Item, project: &Project, name: &str) -> Option<S
         Input::Text(lines) => format!("{command} <<'END_OF_INPUT'\n{}\nEND_OF_INPUT", lines.trim_end()),
     };
     let stage = Snippet::stage(name).key(if row.dir.contains('*') { "each" } else { "dir" }, &dirs);
-    let run = portable(&format!("{negation}{fed}"), project);
+    let run = portable(&format!("{negation}{fed}"), &project.root, project.top());
     Some(stage.key("run", &[&run]).env(&carried(&reached.command.env, &run, project.top())).0)
 }
 
@@ -164,7 +164,8 @@ fn whole_stage(steps: &[&Step], project: &Project, name: &str) -> Option<String>
     let dir =
         Some(&steps.first()?.start.dir).filter(|dir| steps.iter().all(|step| step.start.dir == **dir))?;
     let dirs = Vec::from_iter((*dir != project.root).then(|| project.name(dir)));
-    let scripts: Vec<_> = steps.iter().map(|step| portable(step.script.trim(), project)).collect();
+    let scripts: Vec<_> =
+        steps.iter().map(|step| portable(step.script.trim(), &project.root, project.top())).collect();
     let mut env = BTreeMap::new();
     for (name, value) in steps.iter().flat_map(|step| carried(&step.start.env, &step.script, project.top())) {
         if *env.entry(name).or_insert_with(|| value.clone()) != value {
@@ -172,9 +173,4 @@ fn whole_stage(steps: &[&Step], project: &Project, name: &str) -> Option<String>
         }
     }
     Some(Snippet::stage(name).key("dir", &dirs).key("run", &scripts).env(&env).0)
-}
-
-/// A stage to paste must not hold this worktree's own path.
-fn portable(script: &str, project: &Project) -> String {
-    script.replace(&*project.root.to_string_lossy(), "$GATE_ROOT")
 }

@@ -1,13 +1,14 @@
 //! What the gate runs, and whether that covers a command of CI's.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::iter::repeat_n;
 use std::path::Path;
 use std::ptr;
 
 use super::ci::{Item, shown};
-use super::classify::{checks_among, inner_checks};
-use super::feeding::{feeds_itself, has_same_output, overwrites, sharing_a_file};
+use super::classify::{checks_among, parts};
+use super::feeding::{Fed, fed, has_same_output, overwrites, sharing_a_file};
 use super::signature::Signature;
 use crate::check::own_call;
 use crate::config::checks::Name;
@@ -121,36 +122,36 @@ impl<'a> Gate<'a> {
             return Vec::new();
         }
         let (run, lacking): (Vec<_>, Vec<_>) =
-            inner_checks(check).partition(|part| self.cover(part, is_tolerated).is_ok());
+            parts(check).into_iter().partition(|part| self.cover(part, is_tolerated).is_ok());
         let [run, lacking] = [run, lacking]
             .map(|parts| BTreeSet::from_iter(parts.iter().map(|part| shown(&part.command.typed))));
         // Parts that differ only in their package cannot be named apart.
         if run.is_empty() || !run.is_disjoint(&lacking) { Vec::new() } else { Vec::from_iter(lacking) }
     }
 
-    /// Fails unless some place where the gate runs `check` is fed as it is in CI, by `feeders`.
-    pub fn feeds_alike(
-        &self,
-        check: &Reached,
-        is_tolerated: bool,
-        feeders: &[(&Item, &Command)],
-    ) -> Result<(), Gap> {
-        let feeders: Vec<_> = feeders.iter().map(|(_, command)| *command).collect();
-        if feeders.is_empty() {
-            return Ok(());
+    /// Fails unless the gate feeds what it runs of the item at `index` as CI does.
+    pub fn feeds_alike(&self, items: &[Item], index: usize) -> Result<(), Gap> {
+        let item = &items[index];
+        let places = |check: &Command| {
+            let signature = Signature::of(check);
+            let places = self.by_program.get(&signature.program).into_iter().flatten().copied();
+            Vec::from_iter(places.filter(|at| {
+                let local = &self.locals[*at];
+                signature.admits(&local.signature) && local.stands_for(check, item.step.is_tolerated)
+            }))
+        };
+        let is_run_whole = LazyCell::new(|| item.command().is_some_and(|it| !places(it).is_empty()));
+        for Fed { check, mut feeders } in fed(items, index) {
+            feeders.retain(|it| !(ptr::eq(it.item, item) && *is_run_whole));
+            let feeders: Vec<_> = feeders.iter().map(|it| it.command()).collect();
+            let lacking = places(&check.command).into_iter().map(|at| self.lacking_feeder(at, &feeders));
+            if let Some(feeder) = lacking.min_by_key(Option::is_some).unwrap_or(feeders.first().copied()) {
+                let feeder = shown(&feeder.typed);
+                let why = format!("it judges the output of `{feeder}`, which the gate does not give it");
+                return Err(Gap::Missing(Some(why)));
+            }
         }
-        let signature = Signature::of(&check.command);
-        let places = self.by_program.get(&signature.program).into_iter().flatten().filter(|at| {
-            let local = &self.locals[**at];
-            signature.admits(&local.signature) && local.stands_for(&check.command, is_tolerated)
-        });
-        let lacking = places.map(|at| self.lacking_feeder(*at, &feeders)).min_by_key(Option::is_some);
-        lacking.unwrap_or(Some(feeders[0])).map_or(Ok(()), |feeder| {
-            Err(Gap::Missing(Some(format!(
-                "it judges the output of `{}`, which the gate does not give it",
-                shown(&feeder.typed)
-            ))))
-        })
+        Ok(())
     }
 
     /// One of `feeders` whose output has not reached the local command at `at` when that runs.
@@ -183,10 +184,7 @@ impl<'a> Gate<'a> {
         {
             return answer;
         }
-        let parts: Vec<_> = match check.via {
-            Via::Launcher | Via::Recipe => inner_checks(check).collect(),
-            _ => Vec::new(),
-        };
+        let parts = parts(check);
         // Each part is tried, so that all that CI runs is noted.
         let answers: Vec<_> = parts.iter().map(|part| self.cover_parts(part, terms)).collect();
         let Some((part, answer)) = parts.iter().zip(&answers).min_by_key(|(_, answer)| answer.is_ok()) else {
@@ -197,8 +195,6 @@ impl<'a> Gate<'a> {
                 "the gate runs part of it, but not `{}`",
                 shown(&part.command.typed)
             )))),
-            // Its parts mean something only in their order.
-            Ok(_) if check.via == Via::Recipe && feeds_itself(check) => self.cover_itself(check, terms),
             _ => answer.clone(),
         }
     }

@@ -102,8 +102,7 @@ impl Comparison {
                 let cover = |check: &Rc<Reached>, is_tolerated| {
                     let answer = answers.entry((Rc::as_ptr(check), is_tolerated));
                     let stage = answer.or_insert_with(|| gate.cover(check, is_tolerated)).clone()?;
-                    gate.feeds_alike(check, is_tolerated, &feeding::feeders(&leg.items, index))
-                        .map(|()| stage)
+                    gate.feeds_alike(&leg.items, index).map(|()| stage)
                 };
                 row.judge(leg, item, cover, &mut exemptions);
                 let key = (&leg.workflow, &leg.job, &item.step.file, item.line, &item.text, row.dir.clone());

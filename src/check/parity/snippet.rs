@@ -7,6 +7,7 @@ use std::path::Path;
 use toml_edit::{Key, Value};
 
 use crate::formats::shell::{UNKNOWN, Variables, fits};
+use crate::model::text;
 
 const WIDTH: usize = 100;
 /// Variables that suit a runner, or only change how output looks.
@@ -71,4 +72,23 @@ pub fn carried(env: &Variables, run: &str, top: &Path) -> BTreeMap<String, Strin
         !is_runners && !is_placed && !run.contains(&format!("{name}="))
     };
     env.iter().filter(is_carried).map(|(name, value)| (name.clone(), value.clone())).collect()
+}
+
+/// `script` without the paths of this worktree, which no stage may hold.
+pub fn portable(script: &str, root: &Path, top: &Path) -> String {
+    let roots: Vec<_> = text::mentions(script.as_bytes(), root).collect();
+    let (mut portable, mut copied) = (String::new(), 0);
+    for mention in text::mentions(script.as_bytes(), top) {
+        let of_root = roots.iter().find(|it| it.start == mention.start);
+        portable += &script[copied.min(mention.start)..mention.start];
+        let path = if of_root.is_some() { "$GATE_ROOT" } else { "$(git rev-parse --show-toplevel)" };
+        portable +=
+            &if ends_in_single_quotes(&portable) { format!(r#"'"{path}"'"#) } else { path.to_owned() };
+        copied = of_root.unwrap_or(&mention).end;
+    }
+    portable + &script[copied..]
+}
+
+fn ends_in_single_quotes(script: &str) -> bool {
+    shlex::split(script).is_none() && shlex::split(&format!("{script}'")).is_some()
 }

@@ -26,7 +26,10 @@ pub fn entry(
     place: &Place,
     reach: &mut Reach,
 ) -> Result<Entry, String> {
-    let (item, entangled) = (&job.leg.items[index], feeding::entangled(&job.leg.items, index));
+    let (items, item) = (&job.leg.items, &job.leg.items[index]);
+    // Recipes take their redirections with them.
+    let is_portable = feeding::is_fed_between_recipes(items, index);
+    let entangled = if is_portable { Vec::new() } else { feeding::entangled(items, index) };
     let checks: Vec<_> =
         step.iter().filter(|it| it.kind == Kind::Check).filter_map(|it| it.reached.as_ref()).collect();
     let stands_alone =
