@@ -145,11 +145,17 @@ fn gofmt_counts_only_where_its_list_is_read() {
     for fails in [
         "gofmt -l . | while read -r file; do echo $file; exit 1; done",
         "gofmt -l . > list; test -s list || exit 0; cat list; exit 1",
-        "gofmt -l . | sort > list; test ! -s ./list",
+        "gofmt -l . | sort > list; test ! -s $PWD/list",
         r#"OUT=fmt.txt; gofmt -l . | tee "$OUT" /dev/stderr; [ ! -s "$OUT" ]"#,
         r#"list=$(mktemp); gofmt -l . > "$list"; test ! -s "$list""#,
         r#"gofmt -l . > list; test -z "$(cat list)""#,
         "gofmt -l . > list; ! cat list | grep .",
+        r#"test -z "$(gofmt -l .)" || (gofmt -d . && false)"#,
+        r#"code=0; test -z "$(gofmt -l .)" || code=1; exit $code"#,
+        "n=$(gofmt -l . | wc -l); if (( n > 0 )); then exit 1; fi",
+        "exit $(gofmt -l . | wc -l)",
+        r#"out=$(gofmt -l .); case "$out" in "") ;; *) exit 1;; esac"#,
+        "gofmt -l . | xargs -r false",
     ] {
         assert_eq!(missed(fails), "", "{fails}");
     }
@@ -158,6 +164,7 @@ fn gofmt_counts_only_where_its_list_is_read() {
         r#"gofmt -l . | tee list; test -n "$HOME""#,
         "gofmt -l . | tee list; test -f list",
         "gofmt -l . > list; go vet ./... || exit 1",
+        "out=$(gofmt -l .); go vet ./... || exit 1",
         "gofmt -l . > list; if [ -s list ]; then echo ugly; fi; go vet ./... || exit 1",
         r#"if [ -n "$(gofmt -l .)" ]; then echo ugly; fi"#,
         "gofmt -l . | tee list; exit 0",

@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use super::Language;
+use super::listing::is_tested;
 use super::sweep::{Call, Filter, Swept, globs, searched};
-use crate::formats::shell::{Command, Input, Mask, Output, UNKNOWN};
+use crate::formats::shell::Mask;
 use crate::formats::yaml::Node;
 use crate::workspace::Manifest;
 
@@ -13,9 +14,6 @@ pub const LANGUAGE: Language =
 
 const FORMATTERS: [&str; 4] = ["gofmt", "gofumpt", "goimports", "golines"];
 
-/// How many commands may stand between a list and the test of it.
-const NEARBY: usize = 5;
-
 pub fn gofmt(call: &Call<'_>) -> Swept {
     let (command, arguments) = (call.command, call.arguments("-r -local -lang -modpath"));
     // `-l` succeeds whatever it lists, as does `-d` before Go 1.26, so the list has to be tested.
@@ -23,47 +21,6 @@ pub fn gofmt(call: &Call<'_>) -> Swept {
     let is_check = arguments.has("-l -d") && is_read || arguments.has("-w") && call.is_compared;
     let is_check = is_check && !arguments.operands.is_empty();
     Ok(is_check.then(|| call.sweep(&LANGUAGE, call.paths(&arguments.operands))).into_iter().collect())
-}
-
-/// Whether one of the commands after `lister` fails the script on what that printed.
-fn is_tested(lister: &Command, later: &[&Command]) -> bool {
-    let piped = later.iter().take_while(|it| matches!(it.input, Input::Pipe(_))).count();
-    let (pipe, later) = (&later[..piped], &later[..later.len().min(piped + NEARBY)]);
-    let mut files = Vec::new();
-    for command in pipe.iter().chain([&lister]) {
-        files.extend(
-            command.arguments().iter().filter(|word| command.program() == "tee" && !word.starts_with('-')),
-        );
-        files.extend(if let Output::File(file) = &command.output { Some(file) } else { None });
-    }
-    let is_list =
-        |word: &String| files.iter().any(|it| it.trim_start_matches("./") == word.trim_start_matches("./"));
-    let names_list = |it: &Command| {
-        it.words.iter().any(is_list) || matches!(&it.input, Input::File(file) if is_list(file))
-    };
-    let sees_list = |at: usize, test: &Command| {
-        // Through a variable, a substitution or another pipe.
-        let is_indirect =
-            test.input != Input::Inherited || test.words.iter().any(|word| word.contains(UNKNOWN));
-        let is_held =
-            lister.output == Output::Captured || later[piped.min(at)..at].iter().any(|it| names_list(it));
-        at < piped || names_list(test) || is_indirect && is_held
-    };
-    let leads_to_exit = |test: &Command| {
-        later.iter().any(|next| {
-            matches!(next.program(), "exit" | "false")
-                && next.mask.is_none()
-                && next.arguments() != ["0"]
-                && next.condition.ends_with(&test.typed)
-        })
-    };
-    let is_test = |(at, next): (usize, &&Command)| {
-        matches!(next.program(), "test" | "grep" | "diff" | "read")
-            && !matches!(next.arguments(), [flag, _] if next.program() == "test" && ["-e", "-f"].contains(&flag.as_str()))
-            && sees_list(at, next)
-            && (matches!(next.mask, None | Some(Mask::Negated)) || leads_to_exit(next))
-    };
-    lister.output != Output::Inherited && later.iter().enumerate().any(is_test)
 }
 
 pub fn go_fmt(call: &Call<'_>) -> Swept {

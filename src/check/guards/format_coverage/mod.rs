@@ -2,6 +2,7 @@
 
 mod go;
 mod javascript;
+mod listing;
 mod pre_commit;
 mod python;
 mod rust;
