@@ -32,7 +32,7 @@ static PYTHON: LazyLock<Regex> = LazyLock::new(|| {
     ))
 });
 
-/// What the files of one package import from outside it. It is stored under the digest of those files.
+/// What the files of one package import from outside it. It is stored under their digest and gate's version.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Imports {
     names: BTreeSet<String>,
@@ -82,7 +82,7 @@ impl<'a> Keyer<'a> {
         self.now.follow(&self.content.snapshot);
         let digest = self.now.summarize_run(own.clone()).0;
         self.imports.entry(digest).or_insert_with_key(|digest| {
-            let stored = store.passes_file(&format!("imports-{digest}"));
+            let stored = store.passes_file(&format!("imports-{}-{digest}", env!("CARGO_PKG_VERSION")));
             Imports::read(&stored).unwrap_or_else(|| {
                 let (imports, is_sure) = Imports::among(&files[own], package, top);
                 _ = is_sure.then(|| imports.write(&stored));
@@ -128,15 +128,21 @@ fn specifiers(file: &Path) -> Option<Vec<String>> {
 }
 
 fn in_javascript(source: &str) -> Vec<String> {
-    let is_comment = |line: &str| line.starts_with("//") || line.starts_with("* ");
-    let code = Vec::from_iter(source.lines().filter(|line| !is_comment(line.trim_start()))).join("\n");
+    let code = without(source, |line| {
+        line.starts_with("//") || line.starts_with("* ") || line.starts_with("/*") && line.ends_with("*/")
+    });
     JAVASCRIPT.captures_iter(&code).map(|found| found[1].to_owned()).collect()
 }
 
 fn in_python(source: &str) -> Vec<String> {
-    let lists = PYTHON.captures_iter(source).map(|found| found.extract::<1>().1[0]);
+    let code = without(source, |line| line.starts_with('#'));
+    let lists = PYTHON.captures_iter(&code).map(|found| found.extract::<1>().1[0]);
     let modules = lists.flat_map(|list| list.split(',')).filter_map(|it| it.trim().split(['.', ' ']).next());
     modules.map(str::to_owned).collect()
+}
+
+fn without(source: &str, is_comment: impl Fn(&str) -> bool) -> String {
+    Vec::from_iter(source.lines().filter(|line| !is_comment(line.trim()))).join("\n")
 }
 
 fn pattern(text: &str) -> Regex {

@@ -289,11 +289,12 @@ fn a_sibling_that_is_imported_counts_although_it_is_not_declared() {
         (npm, "a.js", "export * as x\nfrom '@my/lib'", "", true),
         (npm, "a.js", "require.resolve('@my/lib/x.json')", "", true),
         (npm, "a.js", "jest.requireActual('@my/lib')", "", true),
+        (npm, "a.js", "/* import '@my/lib' */", "", false),
         (python, "a.py", "from my_lib.x import y", "", true),
         (python, "a.py", "import os.path as p, my_lib.x", "", true),
         (python, "a.py", "if x: import my_lib", "", true),
         (python, "a.py", "pytest.importorskip(\n    'my_lib.x')", "", true),
-        (python, "a.py", "from os import sep, my_lib\nimport os as my_lib\n# import my_lib", "", false),
+        (python, "a.py", "from os import sep, my_lib\nimport os as my_lib\n# note: import my_lib", "", false),
     ] {
         let project = Project::new(&stage("s", "true", &format!("each = 'p/*'\ncache = true\n{inputs}")));
         project.write(format!("p/lib/{manifest}"), text).write("p/lib/src/my_lib/x.py", "");
