@@ -193,6 +193,9 @@ impl Reach {
             if command.output == Output::Inherited {
                 command.output = outer.command.output.clone();
             }
+            if command.errors == Output::Inherited {
+                command.errors = outer.command.errors.clone();
+            }
             outer.inner.push(self.follow(command, file.as_deref(), shell));
         }
         Ok(())

@@ -1,4 +1,4 @@
-use super::{checks, is_covered, project};
+use super::{WORKFLOW, checks, is_covered, project};
 
 #[test]
 fn a_missing_flag_is_shown_as_a_near_miss() {
@@ -268,6 +268,8 @@ fn recipes_are_held_to_what_feeds_them_and_to_nothing_else() {
         tidy: generate look\ngenerate: ; go generate\nlook: ; git diff --exit-code\n\
         report: ; ./lint > out\nverify: ; test ! -s out\n\
         capture: ; x=$$(./list); test -z \"$$x\"\n\
+        read: ; ./lint > out; test -z \"$$(cat out)\" && rm out\n\
+        again: ; ./list > out; diff out expected\nplain: ; ./lint\n\
         lint: ; test -n \"$$(./count)\"\n";
     for (ci, gate, expected) in [
         ("make report\n- run: make verify", "'./lint', 'make verify'", false),
@@ -281,10 +283,66 @@ fn recipes_are_held_to_what_feeds_them_and_to_nothing_else() {
         ("bash -c './lint > out; test ! -s out'", "'./lint', 'test ! -s out'", false),
         ("make", "'make tidy', 'make report verify', 'make capture', 'make lint'", true),
         ("make", "'make all'", true),
+        ("make read", r#"'./lint', 'test -z "$(cat out)"'"#, false),
+        ("./lint > out; cat out | grep -q ok", "'./lint', 'cat out | grep -q ok'", false),
+        ("make read\n- run: make again", "'make again', 'make read'", true),
+        ("./lint > out 2>&1; test ! -s out", "'make -s plain > out 2>&1; test ! -s out'", true),
+        ("go generate 2> log\n- run: make look", "'make generate look'", true),
     ] {
         let project = project(&format!("run = [{gate}]"), &format!("- run: {ci}"));
         project.write("Makefile", makefile).write("verify.sh", "test ! -s out");
         assert_eq!(is_covered(&project), expected, "{ci} by {gate}");
+    }
+}
+
+#[test]
+fn a_gate_that_is_the_same_as_ci_is_fed_alike() {
+    const LINES: [&str; 24] = [
+        "./gen 1 > a",
+        "./gen 2 >> a 2>> b",
+        "./gen 3 > b 2>&1",
+        "./gen 4 2>&1 | tee a b",
+        "uv run gen 2> a",
+        "sh -c './gen 5; ./gen 6' &> b",
+        "{ ./gen 7 > a; echo; diff a want; } > b 2>&1",
+        "if [ -e c ]; then ./gen 8 > a; fi",
+        "x=$(./gen 9 2>&1)",
+        "rm a",
+        "mv a b",
+        "sed -i 1d a",
+        "sed -i 1d b",
+        "go generate 2> b",
+        "make fill",
+        "make fill judge",
+        "make judge > b",
+        "sh both.sh",
+        "test ! -s a",
+        "diff a b",
+        "cat b | grep -q ok",
+        r#"test -z "$(cat a)""#,
+        r#"test -z "$x""#,
+        "git diff --exit-code",
+    ];
+    let mut dice = fastrand::Rng::with_seed(1);
+    let project = project("", "");
+    project
+        .write("Makefile", "fill: ; ./gen > a\njudge: ; test -s a\n")
+        .write("both.sh", "./gen > b\ntest -s b");
+    for _ in 0..150 {
+        let script = Vec::from_iter((0..8).map(|_| LINES[dice.usize(..LINES.len())])).join("; ");
+        project.write("gate.toml", crate::support::stage("a", &script, ""));
+        let job = format!("{{runs-on: ubuntu-latest, steps: [run: {script:?}]}}");
+        assert!(is_covered(project.write(WORKFLOW, format!("on: push\njobs: {{a: {job}}}"))), "{script}");
+    }
+}
+
+#[test]
+fn exempting_one_goal_excuses_nothing_about_the_others() {
+    for (goals, code) in [("generate look", 0), ("look generate", 1), ("generate", 1)] {
+        let gate = format!("run = 'make {goals}'\n[[parity.exempt]]\ncommand = 'make e2e'\nreason = 'slow'");
+        let project = project(&gate, "- run: make generate look e2e");
+        project.write("Makefile", "generate: ; go generate\nlook: ; git diff --exit-code\ne2e: ; ./e2e\n");
+        project.gate("parity").exits(code);
     }
 }
 

@@ -27,7 +27,8 @@ impl<'a> Exemptions<'a> {
             self.matching(row, |it| fits(it, "*", &row.command) || it.ends_with('*') && fits(it, "*", &bare));
         let parts = row.lacking_parts.iter().map(|part| self.matching(row, |it| fits(it, "*", part)));
         let parts: Vec<_> = parts.collect();
-        whole.or_else(|| parts.into_iter().min_by_key(Option::is_some)?)
+        let of_every_part: Option<Vec<_>> = parts.into_iter().collect();
+        whole.or_else(|| of_every_part?.pop())
     }
 
     fn matching(&mut self, row: &Row, matches: impl Fn(&String) -> bool) -> Option<&'a str> {

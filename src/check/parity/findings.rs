@@ -5,9 +5,9 @@ use std::path::Path;
 
 use super::ci::{Ci, Item, Kind, Step, shown};
 use super::exemptions::Exemptions;
-use super::feeding::entangled;
 use super::gate::Gate;
 use super::snippet::{Snippet, carried, portable, stage_name};
+use super::ties::Ties;
 use super::{Row, Status, known};
 use crate::check::workflows::{DIR, UNREADABLE};
 use crate::config::Key;
@@ -29,6 +29,7 @@ pub fn all(
     let mut names: HashSet<_> = project.config.stages.iter().map(|stage| stage.name.clone()).collect();
     // By the step that ends them: the stages that are offered for several commands together.
     let mut shared = HashMap::new();
+    let mut ties = HashMap::new();
     for row in rows.iter().skip(ci.unreadable.len()).filter(|row| row.status >= Status::Missing) {
         let mut new_name = || {
             let wanted =
@@ -38,7 +39,8 @@ pub fn all(
             name
         };
         let (items, index) = (&ci.legs[row.source.0].items, row.source.1);
-        let stage = match &entangled(items, index)[..] {
+        let ties = ties.entry(row.source.0).or_insert_with(|| Ties::among(items));
+        let stage = match &ties.entangled(index)[..] {
             [] => lone_stage(row, &items[index], project, &new_name()),
             steps @ [.., last] => shared
                 .entry(std::ptr::from_ref(*last))

@@ -6,14 +6,15 @@ use std::iter::repeat_n;
 use std::path::Path;
 use std::ptr;
 
-use super::ci::{Item, shown};
+use super::ci::{Item, Kind, shown};
 use super::classify::{checks_among, parts};
-use super::feeding::{Fed, fed, has_same_output, overwrites, sharing_a_file};
+use super::feeding::{Channel, Fed, Feeder, fed};
+use super::files::sharing_a_file;
 use super::signature::Signature;
 use crate::check::own_call;
 use crate::config::checks::Name;
 use crate::config::{Config, FILE_NAME, Stage};
-use crate::formats::shell::{Arguments, Command, Mask, Output, UNKNOWN, fits};
+use crate::formats::shell::{Arguments, Command, Mask, UNKNOWN, fits};
 use crate::model::{Result, text};
 use crate::project::Project;
 use crate::reach::{Reach, Reached, Via};
@@ -116,65 +117,65 @@ impl<'a> Gate<'a> {
         self.cover_parts(check, Terms { is_tolerated, has_wildcards })
     }
 
-    /// Of a call such as `make a b` that the gate runs only in part: the other parts, as typed.
-    pub fn lacking_parts(&mut self, check: &Reached, is_tolerated: bool) -> Vec<String> {
-        if check.via != Via::Launcher || check.inner.len() < 2 {
-            return Vec::new();
-        }
-        let (run, lacking): (Vec<_>, Vec<_>) =
-            parts(check).into_iter().partition(|part| self.cover(part, is_tolerated).is_ok());
+    /// If the item at `index` is a call such as `make a b` that the gate runs in part: the other parts, as typed.
+    pub fn lacking_parts(&mut self, items: &[Item], index: usize) -> Vec<String> {
+        let item = &items[index];
+        let is_several =
+            |it: &&Reached| item.kind == Kind::Check && it.via == Via::Launcher && it.inner.len() > 1;
+        let Some(check) = item.reached.as_deref().filter(is_several) else { return Vec::new() };
+        let unfed: HashSet<_> = self.unfed(items, index).map(|(check, _)| ptr::from_ref(check)).collect();
+        let (run, lacking): (Vec<_>, Vec<_>) = parts(check).into_iter().partition(|part| {
+            self.cover(part, item.step.is_tolerated).is_ok()
+                && !part.all().any(|it| unfed.contains(&ptr::from_ref(it)))
+        });
         let [run, lacking] = [run, lacking]
             .map(|parts| BTreeSet::from_iter(parts.iter().map(|part| shown(&part.command.typed))));
         // Parts that differ only in their package cannot be named apart.
         if run.is_empty() || !run.is_disjoint(&lacking) { Vec::new() } else { Vec::from_iter(lacking) }
     }
 
-    /// Fails unless the gate feeds what it runs of the item at `index` as CI does.
-    pub fn feeds_alike(&self, items: &[Item], index: usize) -> Result<(), Gap> {
+    /// The checks in the item at `index` that the gate nowhere feeds as CI does.
+    pub fn unfed<'c>(&self, items: &'c [Item], index: usize) -> impl Iterator<Item = (&'c Reached, Gap)> {
         let item = &items[index];
-        let places = |check: &Command| {
+        let places = move |check: &'c Command| {
             let signature = Signature::of(check);
             let places = self.by_program.get(&signature.program).into_iter().flatten().copied();
-            Vec::from_iter(places.filter(|at| {
+            places.filter(move |at| {
                 let local = &self.locals[*at];
                 signature.admits(&local.signature) && local.stands_for(check, item.step.is_tolerated)
-            }))
+            })
         };
-        let is_run_whole = LazyCell::new(|| item.command().is_some_and(|it| !places(it).is_empty()));
-        for Fed { check, mut feeders } in fed(items, index) {
+        let is_run_whole =
+            LazyCell::new(move || item.command().is_some_and(|it| places(it).next().is_some()));
+        fed(items, index).into_iter().filter_map(move |Fed { check, mut feeders }| {
             feeders.retain(|it| !(ptr::eq(it.item, item) && *is_run_whole));
-            let feeders: Vec<_> = feeders.iter().map(|it| it.command()).collect();
-            let lacking = places(&check.command).into_iter().map(|at| self.lacking_feeder(at, &feeders));
-            if let Some(feeder) = lacking.min_by_key(Option::is_some).unwrap_or(feeders.first().copied()) {
-                let feeder = shown(&feeder.typed);
-                let why = format!("it judges the output of `{feeder}`, which the gate does not give it");
-                return Err(Gap::Missing(Some(why)));
+            let mut lacking = feeders.first()?;
+            for at in places(&check.command) {
+                lacking = feeders.iter().find(|feeder| !self.is_fed(at, feeder))?;
             }
-        }
-        Ok(())
+            let feeder = shown(&lacking.reached.command.typed);
+            let why = format!("it judges the output of `{feeder}`, which the gate does not give it");
+            Some((check, Gap::Missing(Some(why))))
+        })
     }
 
-    /// One of `feeders` whose output has not reached the local command at `at` when that runs.
-    fn lacking_feeder<'c>(&self, at: usize, feeders: &[&'c Command]) -> Option<&'c Command> {
+    /// Whether the work of `feeder` has reached the local command at `at` when that runs.
+    fn is_fed(&self, at: usize, feeder: &Feeder<'_>) -> bool {
         let Local { stage, shell, .. } = self.locals[at];
         let ended: HashSet<_> = self.config.before(stage).chain([stage]).map(|stage| stage.index).collect();
-        let lacks = |&(place, feeder): &(usize, &&Command)| {
-            let signature = Signature::of(feeder);
-            let is_it = |it: &Local<'_>| {
-                signature.admits(&it.signature)
-                    && has_same_output(&it.command, feeder)
-                    && (feeder.output != Output::Captured
-                        || (it.stage.index, it.shell) == (stage.index, shell))
-                    && (!it.command.conditional
-                        || feeder.conditional && it.command.condition == feeder.condition)
-            };
-            let is_last = !feeders[place + 1..].iter().any(|later| overwrites(later, feeder));
-            let mut earlier = self.locals[..at].iter().rev().filter(|it| ended.contains(&it.stage.index));
-            !earlier
-                .find(|it| is_it(it) || is_last && !it.shares_a_file && overwrites(&it.command, feeder))
-                .is_some_and(is_it)
+        let (command, signature) = (&feeder.reached.command, Signature::of(&feeder.reached.command));
+        let is_it = |it: &Local<'_>| {
+            signature.admits(&it.signature)
+                && feeder.has_channel_of(&it.command)
+                && (!matches!(feeder.channel, Channel::Variable)
+                    || (it.stage.index, it.shell) == (stage.index, shell))
+                && (!it.command.conditional
+                    || command.conditional && it.command.condition == command.condition)
         };
-        feeders.iter().enumerate().find(lacks).map(|(_, feeder)| *feeder)
+        let mut earlier = self.locals[..at].iter().rev().filter(|it| ended.contains(&it.stage.index));
+        earlier
+            .find(|it| is_it(it) || !it.shares_a_file && feeder.is_undone_by(&it.command))
+            .is_some_and(is_it)
     }
 
     fn cover_parts(&mut self, check: &Reached, terms: Terms) -> Result<&'a Stage, Gap> {

@@ -5,11 +5,13 @@ pub mod ci;
 pub mod classify;
 mod exemptions;
 pub mod feeding;
+mod files;
 mod findings;
 mod gate;
 pub mod known;
 pub mod signature;
 pub mod snippet;
+pub mod ties;
 
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -96,13 +98,11 @@ impl Comparison {
         for (leg_index, leg) in ci.legs.iter().enumerate() {
             for (index, item) in leg.items.iter().enumerate() {
                 let mut row = Row::of(leg, item, (leg_index, index), project);
-                if let Some(check) = item.reached.as_ref().filter(|_| item.kind == Kind::Check) {
-                    row.lacking_parts = gate.lacking_parts(check, item.step.is_tolerated);
-                }
+                row.lacking_parts = gate.lacking_parts(&leg.items, index);
                 let cover = |check: &Rc<Reached>, is_tolerated| {
                     let answer = answers.entry((Rc::as_ptr(check), is_tolerated));
                     let stage = answer.or_insert_with(|| gate.cover(check, is_tolerated)).clone()?;
-                    gate.feeds_alike(&leg.items, index).map(|()| stage)
+                    gate.unfed(&leg.items, index).next().map_or(Ok(stage), |(_, gap)| Err(gap))
                 };
                 row.judge(leg, item, cover, &mut exemptions);
                 let key = (&leg.workflow, &leg.job, &item.step.file, item.line, &item.text, row.dir.clone());

@@ -4,11 +4,13 @@ use std::path::Path;
 
 use crate::check::parity::ci::{Item, Leg};
 use crate::check::parity::known;
+use crate::check::parity::ties::Ties;
 use crate::init::{Place, hazards, machine};
 use crate::reach::Reached;
 
 pub struct Job<'a> {
     pub leg: &'a Leg,
+    pub ties: Ties<'a>,
     /// The values of the matrix that are versions of a language.
     versions: Vec<&'a str>,
     /// How unlike this machine it is.
@@ -49,6 +51,7 @@ impl<'a> Job<'a> {
             versions.iter().filter(|(axis, value)| !machine::has_version(place, axis, value)).count();
         Self {
             leg,
+            ties: Ties::among(&leg.items),
             versions: versions.iter().map(|(_, value)| value.as_str()).collect(),
             distance: foreign + 10 * usize::from(nightly.is_some() || leg.is_tolerated),
             nightly,

@@ -26,10 +26,10 @@ pub fn entry(
     place: &Place,
     reach: &mut Reach,
 ) -> Result<Entry, String> {
-    let (items, item) = (&job.leg.items, &job.leg.items[index]);
+    let item = &job.leg.items[index];
     // Recipes take their redirections with them.
-    let is_portable = feeding::is_fed_between_recipes(items, index);
-    let entangled = if is_portable { Vec::new() } else { feeding::entangled(items, index) };
+    let is_portable = job.ties.is_fed_between_recipes(index);
+    let entangled = if is_portable { Vec::new() } else { job.ties.entangled(index) };
     let checks: Vec<_> =
         step.iter().filter(|it| it.kind == Kind::Check).filter_map(|it| it.reached.as_ref()).collect();
     let stands_alone =
