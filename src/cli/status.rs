@@ -28,8 +28,8 @@ impl Args {
         } else {
             let project = site.project()?;
             let content = Content::read(project.repo()?, &project.store)?.snapshot.tree.to_string();
-            let (receipt, has_failed_afresh) =
-                (project.receipt(&content), project.has_failed_afresh(&content));
+            let receipt = project.receipt(&content);
+            let has_failed_afresh = receipt.is_none() && project.has_failed_afresh(&content);
             (content, receipt, project.config, has_failed_afresh)
         };
         let subject = self.rev.as_deref().map_or("This content".to_owned(), inert);

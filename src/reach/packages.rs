@@ -146,7 +146,7 @@ impl Reach {
             (_, &[name]) if !OWN_COMMANDS.split(' ').any(|own| own == name) => (name, true),
             _ => return Ok(()),
         };
-        let from = text::normal(&command.dir.join(request.dir.unwrap_or_default()));
+        let from = command.path(request.dir.unwrap_or_default());
         let Some(dirs) = self.selected(request, &from)? else { return Ok(()) };
         let with_arguments = |words: &[&str]| {
             words

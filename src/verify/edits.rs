@@ -89,8 +89,7 @@ fn files_of(reached: &Reached) -> impl Iterator<Item = PathBuf> {
     // An edit may be to a link or to what it leads to.
     let files = files.flat_map(|file| [Some(file.clone()), file.canonicalize().ok()]).flatten();
     // A deleted script cannot be followed, but its name still stands as the program or as an interpreter's argument.
-    let named =
-        reached.command.words.iter().take(2).map(|word| text::normal(&reached.command.dir.join(word)));
+    let named = reached.command.words.iter().take(2).map(|word| reached.command.path(word));
     files.chain(named.filter(|file| !file.exists()))
 }
 

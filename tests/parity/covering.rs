@@ -185,7 +185,9 @@ fn an_assertion_is_covered_only_with_what_feeds_it_and_the_remedy_keeps_both() {
         ),
         ("- run: ./lint > bad.txt\n- run: test ! -s ./bad.txt", "'./lint', 'test ! -s bad.txt'"),
     ] {
-        project(&format!("run = [{halves}]"), steps).gate("parity").exits(1).says("the output of `./lint");
+        let feeder = if steps.contains("$WHAT") { "./lint a" } else { "./lint" };
+        let ran = project(&format!("run = [{halves}]"), steps).gate("parity");
+        ran.exits(1).says(&format!("the output of `{feeder}`"));
 
         let project = project("uses = 'parity'", steps);
         project.write(".gitignore", "bad.txt").script("lint", "#!/bin/sh\necho misformatted\n");

@@ -93,7 +93,7 @@ fn add<'a>(command: &'a Command, programs: &mut Programs<'a>) -> Result<(), Unre
     };
     let mut arguments = Arguments::new(command.arguments(), VALUED);
     arguments.operands.retain(|word| !matches!(*word, "true" | "false"));
-    let path = |word: &str| text::normal(&command.dir.join(word));
+    let path = |word: &str| command.path(word);
     let named: Vec<_> =
         arguments.operands.iter().copied().chain(arguments.value("-p --project")).map(path).collect();
     let is_unknown = named.iter().chain([&command.dir]).any(|path| path.to_string_lossy().contains(UNKNOWN));

@@ -26,6 +26,7 @@ impl<'a> Exemptions<'a> {
         let whole =
             self.matching(row, |it| fits(it, "*", &row.command) || it.ends_with('*') && fits(it, "*", &bare));
         let parts = row.lacking_parts.iter().map(|part| self.matching(row, |it| fits(it, "*", part)));
+        // Every part is tried, so that its exemption is not taken for stale.
         let parts: Vec<_> = parts.collect();
         let of_every_part: Option<Vec<_>> = parts.into_iter().collect();
         whole.or_else(|| of_every_part?.pop())

@@ -19,7 +19,8 @@ pub struct Fed<'a> {
 }
 
 pub struct Feeder<'a> {
-    pub item: &'a Item,
+    /// The place of its item in the job.
+    pub index: usize,
     pub reached: &'a Reached,
     pub channel: Channel,
 }
@@ -39,8 +40,8 @@ pub enum Channel {
 pub fn fed(items: &[Item], index: usize) -> Vec<Fed<'_>> {
     let mut found = Vec::new();
     let judges = |it: &Placed<'_>| it.assertions().next().is_some() || looks_for_edits(it.reached);
-    if let Some(check) = Placed::of(&items[index]).filter(|it| it.item.kind == Kind::Check && judges(it)) {
-        check.find_fed(&mut items[..index].iter().filter_map(Placed::of).collect(), &mut found);
+    if let Some(check) = Placed::of(items, index).filter(|it| it.item.kind == Kind::Check && judges(it)) {
+        check.find_fed(&mut (0..index).filter_map(|at| Placed::of(items, at)).collect(), &mut found);
     }
     found
 }
@@ -79,13 +80,15 @@ impl Feeder<'_> {
 /// The command of an item, or one that it reaches.
 #[derive(Clone, Copy)]
 struct Placed<'a> {
+    index: usize,
     item: &'a Item,
     reached: &'a Reached,
 }
 
 impl<'a> Placed<'a> {
-    fn of(item: &'a Item) -> Option<Self> {
-        Some(Self { item, reached: item.reached.as_deref()? })
+    fn of(items: &'a [Item], index: usize) -> Option<Self> {
+        let item = &items[index];
+        Some(Self { index, item, reached: item.reached.as_deref()? })
     }
 
     fn at(self, reached: &'a Reached) -> Self {
@@ -105,7 +108,7 @@ impl<'a> Placed<'a> {
     }
 
     fn feeding(self, channel: Channel) -> Feeder<'a> {
-        Feeder { item: self.item, reached: self.reached, channel }
+        Feeder { index: self.index, reached: self.reached, channel }
     }
 
     fn find_fed(self, earlier: &mut Vec<Self>, found: &mut Vec<Fed<'a>>) {

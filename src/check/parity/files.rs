@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use super::known::COMMANDS;
 use crate::formats::shell::{Command, Input, Output, UNKNOWN};
-use crate::model::text;
 use crate::reach::Reached;
 
 /// Whatever could be a file's name in its words, or in the commands that are piped to it.
@@ -20,8 +19,8 @@ pub fn named(command: &Command) -> BTreeSet<PathBuf> {
 
 /// The files that get its output.
 pub fn filled(command: &Command) -> impl Iterator<Item = PathBuf> {
-    let redirects = [&command.output, &command.errors].into_iter().filter_map(|to| target(command, to));
-    (command.program() == "tee").then(|| operands(command)).into_iter().flatten().chain(redirects)
+    let redirects = [&command.output, &command.errors].into_iter().filter_map(Output::file);
+    command.copies().chain(redirects).filter_map(|file| place(command, file))
 }
 
 /// Those, and the files that it edits or removes.
@@ -32,12 +31,13 @@ pub fn changed(command: &Command) -> impl Iterator<Item = PathBuf> {
 
 /// Whether its stdout goes to `file`, and whether its stderr does.
 pub fn streams_to(command: &Command, file: &Path) -> [bool; 2] {
-    [&command.output, &command.errors].map(|to| target(command, to).is_some_and(|it| it == file))
+    [&command.output, &command.errors]
+        .map(|to| to.file().and_then(|word| place(command, word)).is_some_and(|it| it == file))
 }
 
 /// The commands inside `outer` that print to a file that it was redirected to.
 pub fn sharing_a_file(outer: &Reached) -> impl Iterator<Item = &Reached> {
-    let shares = |ours: &Output, theirs: &Output| matches!(ours, Output::File(_)) && ours == theirs;
+    let shares = |ours: &Output, theirs: &Output| ours.file().is_some() && ours == theirs;
     let Command { output, errors, .. } = &outer.command;
     outer
         .inner
@@ -49,10 +49,6 @@ fn operands(command: &Command) -> impl Iterator<Item = PathBuf> {
     command.arguments().iter().filter(|word| !word.starts_with('-')).filter_map(|word| place(command, word))
 }
 
-fn target(command: &Command, stream: &Output) -> Option<PathBuf> {
-    if let Output::File(file) = stream { place(command, file) } else { None }
-}
-
 fn place(command: &Command, word: &str) -> Option<PathBuf> {
-    (!word.starts_with("/dev/") && !word.contains(UNKNOWN)).then(|| text::normal(&command.dir.join(word)))
+    (!word.starts_with("/dev/") && !word.contains(UNKNOWN)).then(|| command.path(word))
 }

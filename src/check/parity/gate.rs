@@ -6,7 +6,7 @@ use std::iter::repeat_n;
 use std::path::Path;
 use std::ptr;
 
-use super::ci::{Item, Kind, shown};
+use super::ci::{Item, shown};
 use super::classify::{checks_among, parts};
 use super::feeding::{Channel, Fed, Feeder, fed};
 use super::files::sharing_a_file;
@@ -117,11 +117,10 @@ impl<'a> Gate<'a> {
         self.cover_parts(check, Terms { is_tolerated, has_wildcards })
     }
 
-    /// If the item at `index` is a call such as `make a b` that the gate runs in part: the other parts, as typed.
+    /// If the check at `index` is a call such as `make a b` that the gate runs in part: the other parts, as typed.
     pub fn lacking_parts(&mut self, items: &[Item], index: usize) -> Vec<String> {
         let item = &items[index];
-        let is_several =
-            |it: &&Reached| item.kind == Kind::Check && it.via == Via::Launcher && it.inner.len() > 1;
+        let is_several = |it: &&Reached| it.via == Via::Launcher && it.inner.len() > 1;
         let Some(check) = item.reached.as_deref().filter(is_several) else { return Vec::new() };
         let unfed: HashSet<_> = self.unfed(items, index).map(|(check, _)| ptr::from_ref(check)).collect();
         let (run, lacking): (Vec<_>, Vec<_>) = parts(check).into_iter().partition(|part| {
@@ -148,10 +147,12 @@ impl<'a> Gate<'a> {
         let is_run_whole =
             LazyCell::new(move || item.command().is_some_and(|it| places(it).next().is_some()));
         fed(items, index).into_iter().filter_map(move |Fed { check, mut feeders }| {
-            feeders.retain(|it| !(ptr::eq(it.item, item) && *is_run_whole));
+            feeders.retain(|it| !(it.index == index && *is_run_whole));
             let mut lacking = feeders.first()?;
             for at in places(&check.command) {
-                lacking = feeders.iter().find(|feeder| !self.is_fed(at, feeder))?;
+                let stage = self.locals[at].stage;
+                let ended = self.config.before(stage).chain([stage]).map(|stage| stage.index).collect();
+                lacking = feeders.iter().find(|feeder| !self.is_fed(at, &ended, feeder))?;
             }
             let feeder = shown(&lacking.reached.command.typed);
             let why = format!("it judges the output of `{feeder}`, which the gate does not give it");
@@ -159,10 +160,9 @@ impl<'a> Gate<'a> {
         })
     }
 
-    /// Whether the work of `feeder` has reached the local command at `at` when that runs.
-    fn is_fed(&self, at: usize, feeder: &Feeder<'_>) -> bool {
+    /// Whether the work of `feeder` has reached the local command at `at` when that runs after the stages `ended`.
+    fn is_fed(&self, at: usize, ended: &HashSet<usize>, feeder: &Feeder<'_>) -> bool {
         let Local { stage, shell, .. } = self.locals[at];
-        let ended: HashSet<_> = self.config.before(stage).chain([stage]).map(|stage| stage.index).collect();
         let (command, signature) = (&feeder.reached.command, Signature::of(&feeder.reached.command));
         let is_it = |it: &Local<'_>| {
             signature.admits(&it.signature)

@@ -25,7 +25,7 @@ use crate::check::{Check, Task};
 use crate::config::Stage;
 use crate::model::{Finding, Outcome, Result, text};
 use crate::project::Project;
-use crate::reach::{Reach, Reached};
+use crate::reach::Reach;
 use crate::sys;
 
 pub struct Parity;
@@ -98,13 +98,16 @@ impl Comparison {
         for (leg_index, leg) in ci.legs.iter().enumerate() {
             for (index, item) in leg.items.iter().enumerate() {
                 let mut row = Row::of(leg, item, (leg_index, index), project);
-                row.lacking_parts = gate.lacking_parts(&leg.items, index);
-                let cover = |check: &Rc<Reached>, is_tolerated| {
+                let answer = item.reached.as_ref().filter(|_| item.kind == Kind::Check).map(|check| {
+                    let is_tolerated = item.step.is_tolerated;
                     let answer = answers.entry((Rc::as_ptr(check), is_tolerated));
                     let stage = answer.or_insert_with(|| gate.cover(check, is_tolerated)).clone()?;
                     gate.unfed(&leg.items, index).next().map_or(Ok(stage), |(_, gap)| Err(gap))
-                };
-                row.judge(leg, item, cover, &mut exemptions);
+                });
+                if matches!(answer, Some(Err(_))) {
+                    row.lacking_parts = gate.lacking_parts(&leg.items, index);
+                }
+                row.judge(leg, item, answer, &mut exemptions);
                 let key = (&leg.workflow, &leg.job, &item.step.file, item.line, &item.text, row.dir.clone());
                 let place = *seen.entry(key).or_insert(commands.len());
                 match commands.get_mut(place) {
@@ -158,18 +161,19 @@ impl Row {
         if self.lacking_parts.is_empty() { std::slice::from_ref(&self.command) } else { &self.lacking_parts }
     }
 
-    fn judge<'a>(
+    /// `answer` is the gate's, for a check that has a command.
+    fn judge(
         &mut self,
         leg: &Leg,
         item: &Item,
-        cover: impl FnOnce(&Rc<Reached>, bool) -> Result<&'a Stage, Gap>,
+        answer: Option<Result<&Stage, Gap>>,
         exemptions: &mut Exemptions<'_>,
     ) {
         let exempted = exemptions.reason_for(self, item);
-        let answer = match (&item.kind, &item.reached) {
+        let answer = match (&item.kind, answer) {
             (Kind::Setup, _) => return,
             (Kind::Unreadable(cause), _) => Err(Gap::Unreadable(cause.clone())),
-            (Kind::Check, Some(reached)) => cover(reached, item.step.is_tolerated),
+            (_, Some(answer)) => answer,
             _ => Err(Gap::Missing(Some("gate cannot see what this action runs".to_owned()))),
         };
         let out_of_reach = match leg.foreign_os {

@@ -1,6 +1,5 @@
 //! Which items of a job feed which, and so cannot be taken out of their steps.
 
-use std::collections::HashMap;
 use std::ptr;
 
 use super::ci::{Item, Step};
@@ -8,31 +7,29 @@ use super::feeding::{Channel, Feeder, fed, looks_for_edits};
 
 pub struct Ties<'a> {
     items: &'a [Item],
-    /// For each item, its feeders in other items, with their places and in their order.
-    feeders: Vec<Vec<(usize, Feeder<'a>)>>,
+    /// For each item, its feeders in other items, in their order.
+    feeders: Vec<Vec<Feeder<'a>>>,
 }
 
 impl<'a> Ties<'a> {
     pub fn among(items: &'a [Item]) -> Self {
-        let places: HashMap<_, _> = items.iter().map(ptr::from_ref).zip(0..).collect();
         let feeders_of = |index| {
             let feeders = fed(items, index).into_iter().flat_map(|it| it.feeders);
-            let placed = feeders.map(|it| (places[&ptr::from_ref(it.item)], it));
-            let mut placed: Vec<_> = placed.filter(|(place, _)| *place != index).collect();
-            placed.sort_by_key(|(place, _)| *place);
-            placed
+            let mut feeders: Vec<_> = feeders.filter(|it| it.index != index).collect();
+            feeders.sort_by_key(|it| it.index);
+            feeders
         };
         Self { items, feeders: (0..items.len()).map(feeders_of).collect() }
     }
 
     /// If the item at `index` is fed or feeds another: the steps that must be run whole for it to mean anything.
     pub fn entangled(&self, index: usize) -> Vec<&'a Step> {
-        let is_its_own_output = |(place, it): &(usize, Feeder<'_>)| {
-            *place == index && it.reached.shell == 0 && !matches!(it.channel, Channel::Tree)
+        let is_its_own_output = |it: &Feeder<'_>| {
+            it.index == index && it.reached.shell == 0 && !matches!(it.channel, Channel::Tree)
         };
         let reader = (index + 1..self.items.len()).find(|at| self.feeders[*at].iter().any(is_its_own_output));
         let last = reader.unwrap_or(index);
-        let mut steps: Vec<_> = self.feeders[last].iter().map(|(_, it)| &*it.item.step).collect();
+        let mut steps: Vec<_> = self.feeders[last].iter().map(|it| &*self.items[it.index].step).collect();
         steps.extend((!steps.is_empty()).then_some(&*self.items[last].step));
         steps.dedup_by(|a, b| ptr::eq(*a, *b));
         steps
@@ -43,6 +40,6 @@ impl<'a> Ties<'a> {
         let feeders = &self.feeders[index];
         self.items[index].reached.as_ref().is_some_and(|it| !it.inner.is_empty() && !looks_for_edits(it))
             && !feeders.is_empty()
-            && feeders.iter().all(|(_, it)| it.reached.shell != 0)
+            && feeders.iter().all(|it| it.reached.shell != 0)
     }
 }

@@ -17,6 +17,8 @@ use std::sync::Arc;
 pub use arguments::Arguments;
 use tree_sitter::{Node, Parser, Tree};
 
+use crate::model::text;
+
 /// Stands, in a word or a directory, for text that is known only at run time.
 pub const UNKNOWN: &str = "\u{e000}";
 
@@ -167,9 +169,25 @@ impl Command {
         &self.words[1..]
     }
 
+    /// Where `word` leads, as a path from its directory.
+    pub fn path(&self, word: &str) -> PathBuf {
+        text::normal(&self.dir.join(word))
+    }
+
+    /// The files that it copies its input to, as `tee` does.
+    pub fn copies(&self) -> impl Iterator<Item = &String> {
+        self.arguments().iter().filter(|word| self.program() == "tee" && !word.starts_with('-'))
+    }
+
     /// Whether the script succeeds only if this ran and succeeded.
     pub fn is_enforced(&self) -> bool {
         self.mask.is_none() && !self.conditional
+    }
+}
+
+impl Output {
+    pub fn file(&self) -> Option<&String> {
+        if let Self::File(file) = self { Some(file) } else { None }
     }
 }
 

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use crate::formats::shell::{Command, Input, Mask, Output, UNKNOWN};
-use crate::model::text;
 
 /// How many commands may stand between the list's pipe and the test of it.
 const NEARBY: usize = 5;
@@ -11,13 +10,8 @@ const NEARBY: usize = 5;
 /// Whether one of the commands after `lister` fails the script on what that printed.
 pub fn is_tested(lister: &Command, later: &[&Command]) -> bool {
     let piped = later.iter().take_while(|it| matches!(it.input, Input::Pipe(_))).count();
-    let mut files = Vec::new();
-    for command in later[..piped].iter().chain([&lister]) {
-        let copies =
-            command.arguments().iter().filter(|word| command.program() == "tee" && !word.starts_with('-'));
-        let redirect = if let Output::File(file) = &command.output { Some(file) } else { None };
-        files.extend(copies.chain(redirect).map(|file| place(command, file)));
-    }
+    let pipe = later[..piped].iter().chain([&lister]);
+    let files = pipe.flat_map(|it| it.copies().chain(it.output.file()).map(|file| it.path(file))).collect();
     let later = &later[..later.len().min(piped + NEARBY)];
     let list = List { later, piped, files, is_captured: lister.output == Output::Captured };
     lister.output != Output::Inherited && (0..later.len()).any(|at| list.fails(at))
@@ -71,10 +65,6 @@ impl List<'_> {
 
     fn is_named_by(&self, command: &Command) -> bool {
         let input = if let Input::File(file) = &command.input { Some(file) } else { None };
-        command.words.iter().chain(input).any(|word| self.files.contains(&place(command, word)))
+        command.words.iter().chain(input).any(|word| self.files.contains(&command.path(word)))
     }
-}
-
-fn place(command: &Command, word: &str) -> PathBuf {
-    text::normal(&command.dir.join(word))
 }
