@@ -104,6 +104,10 @@ mod tests {
         };
         assert_eq!(says_none_passed(&output(".s", 1)), None);
         assert_eq!(says_none_passed(&output("ss", 2)).unwrap(), "Ran 1 test in 0.000s OK (skipped=2)");
+        for verbose in ["test_a (t.A.test_a) ... ok", "test_a (t.A.test_a)\nIts docstring. ... ok"] {
+            assert_eq!(says_none_passed(&output(verbose, 1)), None);
+        }
+        assert!(says_none_passed(&output("Applying migrations ... ok\ns", 1)).is_some());
     }
 
     #[test]
