@@ -254,6 +254,8 @@ fn a_feeder_counts_only_where_it_is_sure_to_reach_the_assertion() {
         ("./lint 2> out; test ! -s out", "'./lint > out; test ! -s out'"),
         (r#"x=$(./lint 2>&1); test -z "$x""#, r#"'x=$(./lint); test -z "$x"'"#),
         ("./lint 2>&1 | tee out; test ! -s out", "'./lint | tee out; test ! -s out'"),
+        ("./lint > new; mv new out; test ! -s out", "['./lint', 'test ! -s out']"),
+        ("./lint > new; cp new out; test ! -s out", "['./lint', 'test ! -s out']"),
         ("./lint |& grep -q ok", "'./lint | grep -q ok'"),
     ] {
         for (run, expected) in [(wrong.to_owned(), false), (format!("'{ci}'"), true)] {
@@ -285,6 +287,7 @@ fn recipes_are_held_to_what_feeds_them_and_to_nothing_else() {
         ("bash -c './lint > out; test ! -s out'", "'./lint', 'test ! -s out'", false),
         ("make", "'make tidy', 'make report verify', 'make capture', 'make lint'", true),
         ("make", "'make all'", true),
+        ("make capture", r#"'sh -c "x=\$(./list)"; test -z "$x"'"#, false),
         ("make read", r#"'./lint', 'test -z "$(cat out)"'"#, false),
         ("./lint > out; cat out | grep -q ok", "'./lint', 'cat out | grep -q ok'", false),
         ("make read\n- run: make again", "'make again', 'make read'", true),
@@ -299,7 +302,7 @@ fn recipes_are_held_to_what_feeds_them_and_to_nothing_else() {
 
 #[test]
 fn a_gate_that_is_the_same_as_ci_is_fed_alike() {
-    const LINES: [&str; 24] = [
+    const LINES: [&str; 25] = [
         "./gen 1 > a",
         "./gen 2 >> a 2>> b",
         "./gen 3 > b 2>&1",
@@ -311,6 +314,7 @@ fn a_gate_that_is_the_same_as_ci_is_fed_alike() {
         "x=$(./gen 9 2>&1)",
         "rm a",
         "mv a b",
+        "cp b a",
         "sed -i 1d a",
         "sed -i 1d b",
         "go generate 2> b",
@@ -368,6 +372,7 @@ fn the_stage_to_paste_holds_no_path_of_this_machine() {
         .exits(1)
         .says(r#"run = "lint $GATE_ROOT/x""#);
     for step in [
+        "./lint > $GITHUB_WORKSPACE/out; test ! -s ${GITHUB_WORKSPACE}/out",
         r#"lint '${{ github.workspace }}/a b' "it's ${{ github.workspace }}" \' ${{ github.workspace }}"#,
         "cargo doc\n  env: {RUSTDOCFLAGS: '--html-in-header ${{ github.workspace }}/h'}",
     ] {

@@ -17,10 +17,11 @@ pub fn named(command: &Command) -> BTreeSet<PathBuf> {
     operands(command).chain(input.iter().filter_map(|word| place(command, word))).collect()
 }
 
-/// The files that get its output.
+/// The files that get its output, or another file's content.
 pub fn filled(command: &Command) -> impl Iterator<Item = PathBuf> {
     let redirects = [&command.output, &command.errors].into_iter().filter_map(Output::file);
-    command.copies().chain(redirects).filter_map(|file| place(command, file))
+    let destination = command.arguments().last().filter(|_| matches!(command.program(), "cp" | "mv"));
+    command.copies().chain(redirects).chain(destination).filter_map(|file| place(command, file))
 }
 
 /// Those, and the files that it edits or removes.

@@ -37,8 +37,8 @@ pub struct Gate<'a> {
 /// A command that a stage reaches.
 struct Local<'a> {
     stage: &'a Stage,
-    /// Which of the stage's scripts reaches it.
-    shell: usize,
+    /// Which of the stage's scripts reaches it, and its [`Reached::shell`] there.
+    shell: (usize, usize),
     command: Command,
     signature: Signature,
     /// The place in `written` of the command that reaches it.
@@ -90,7 +90,7 @@ impl<'a> Gate<'a> {
         Ok(gate)
     }
 
-    fn add(&mut self, stage: &'a Stage, shell: usize, outer: &Reached, origin: Option<usize>) {
+    fn add(&mut self, stage: &'a Stage, script: usize, outer: &Reached, origin: Option<usize>) {
         let first = self.locals.len();
         let sharing: HashSet<_> = outer.all().flat_map(sharing_a_file).map(ptr::from_ref).collect();
         for reached in outer.all() {
@@ -104,6 +104,7 @@ impl<'a> Gate<'a> {
             alike.push(self.locals.len());
             self.by_program.entry(signature.program.clone()).or_default().push(self.locals.len());
             let shares_a_file = sharing.contains(&ptr::from_ref(reached));
+            let shell = (script, reached.shell);
             self.locals.push(Local { stage, shell, command, signature, origin, shares_a_file });
         }
     }

@@ -76,6 +76,8 @@ pub fn carried(env: &Variables, run: &str, top: &Path) -> BTreeMap<String, Strin
 
 /// `script` without the paths of this worktree, which no stage may hold.
 pub fn portable(script: &str, root: &Path, top: &Path) -> String {
+    let workspace = top.to_string_lossy();
+    let script = &script.replace("${GITHUB_WORKSPACE}", &workspace).replace("$GITHUB_WORKSPACE", &workspace);
     let roots: Vec<_> = text::mentions(script.as_bytes(), root).collect();
     let (mut portable, mut copied) = (String::new(), 0);
     for mention in text::mentions(script.as_bytes(), top) {
